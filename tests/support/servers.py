@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import httpx
 import numpy as np
+from httpx_sse import EventSource
 
 from tests.support.manual import ROOT
 from tests.support.programs import PATIENCE, Program, free_ports, wait_for
@@ -118,13 +119,9 @@ class Server(Program):
     def events(self, job_id, after=None):
         headers = {} if after is None else {"Last-Event-ID": str(after)}
         with self.http.stream("GET", f"/v1/jobs/{job_id}/events", headers=headers) as response:
-            fields = {}
-            for line in response.raise_for_status().iter_lines():
-                if line:
-                    name, _, value = line.partition(": ")
-                    fields[name] = value
-                elif "event" in fields:
-                    yield Event(int(fields["id"]), fields.pop("event"), json.loads(fields["data"]))
+            for event in EventSource(response.raise_for_status()).iter_sse():
+                if event.data:  # a keep-alive has none
+                    yield Event(int(event.id), event.event, event.json())
 
 
 class Worker(Program):
