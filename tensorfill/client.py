@@ -17,7 +17,7 @@ from pydantic import BaseModel, ConfigDict
 
 from tensorfill import local
 from tensorfill.checks import check_observations, check_parameters
-from tensorfill.connection import Connection
+from tensorfill.connection import Connection, renew_patience
 from tensorfill.errors import InputError, ServiceError, TensorfillError
 from tensorfill.labels import label_text
 from tensorfill.solver.arrays import Floats, Mask
@@ -230,10 +230,9 @@ class Client:
             query["format"] = output_format(output)
         if options or what not in ("filled", "model", "factors"):
             raise InputError(next(iter(options), "what"), "is not an option of this download")
-        for attempt in self._connection.attempts():
+        for attempt in self._connection.retrying():
             with attempt, self._connection.stream("GET", f"{_path(job)}/{what}", params=query) as response:
                 save(response.iter_bytes(), output)
-                break
         return FillSummary.from_headers(response.headers) if what == "filled" else None
 
     def _create(self, path: str, **request: Any) -> Any:
@@ -251,11 +250,11 @@ class Client:
     def _events(self, job: Job | str) -> Iterator[tuple[str, str]]:
         """The kind and data of each event, once, up to and including `done`."""
         last = "0"
-        for attempt in self._connection.attempts():
+        for attempt in self._connection.retrying():
             request = {"headers": {"Last-Event-ID": last}, "timeout": httpx.Timeout(60, connect=10)}
             with attempt, self._connection.stream("GET", f"{_path(job)}/events", **request) as response:
                 for event in _parse_events(response.iter_bytes()):
-                    attempt.made_progress()
+                    renew_patience(attempt)
                     if "event" in event:
                         last = event["id"]
                         yield event["event"], event["data"]
@@ -265,7 +264,11 @@ class Client:
 
 
 def _parse_events(chunks: Iterator[bytes]) -> Iterator[dict[str, str]]:
-    """The fields of each whole event. One that the stream's end cuts short is left out."""
+    """The fields of each whole event. One that the stream's end cuts short is left out.
+
+    Not httpx-sse, which takes 35 to 55% more CPU time for 10,000 events. It also hides the keep-alive comments
+    of a resumed stream, and they are all that renews the patience while a job is queued.
+    """
     rest = b""
     for chunk in chunks:
         *events, rest = (rest + chunk).split(b"\n\n")

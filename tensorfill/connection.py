@@ -3,9 +3,10 @@
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from typing import Any
+from typing import Any, NoReturn
 
 import httpx
+from tenacity import AttemptManager, RetryCallState, Retrying, retry_if_exception, wait_exponential
 
 from tensorfill import local
 from tensorfill.errors import InputError, ServiceError, TooLargeError
@@ -41,11 +42,10 @@ class Connection:
 
     def request(self, method: str, path: str, **request: Any) -> httpx.Response:
         """Only for requests that are safe to repeat."""
-        for attempt in self.attempts():
+        for attempt in self.retrying():
             with attempt, self.stream(method, path, **request) as response:
                 response.read()
-                return response
-        raise AssertionError("the last attempt raises")
+        return response
 
     @contextmanager
     def stream(self, method: str, path: str, **request: Any) -> Iterator[httpx.Response]:
@@ -58,44 +58,36 @@ class Connection:
                 raise _refusal(response)
             yield response
 
-    def attempts(self) -> "Iterator[Attempt]":
-        """`for attempt in attempts(): with attempt: ...` repeats a block until it returns or fails for good."""
-        attempt = Attempt(self)
-        while True:
-            yield attempt
+    def retrying(self) -> Retrying:
+        """`for attempt in retrying(): with attempt: ...` repeats a block until it succeeds or fails for good."""
+        return Retrying(
+            retry=retry_if_exception(_may_pass),
+            wait=wait_exponential(0.1, max=5),
+            stop=self._is_out_of_patience,
+            retry_error_callback=self._give_up,
+        )
 
-    @property
-    def patience(self) -> float:
-        return self._patience if self._has_answered else min(self._patience, _FIRST_CONTACT_SECONDS)
+    def _is_out_of_patience(self, state: RetryCallState) -> bool:
+        if state.attempt_number == 1:  # It counts from the first failure, which may end a long transfer.
+            state.start_time = time.monotonic()
+        patience = self._patience if self._has_answered else min(self._patience, _FIRST_CONTACT_SECONDS)
+        return time.monotonic() + state.upcoming_sleep > state.start_time + patience
+
+    def _give_up(self, state: RetryCallState) -> NoReturn:
+        error = state.outcome.exception() if state.outcome else None
+        if isinstance(error, ServiceError):
+            raise error
+        raise ServiceError(f"The service at {self.url} does not answer ({error}). Is it running?") from error
 
 
-class Attempt:
-    """Swallows a failure that may pass, and pauses, until failures have lasted longer than the patience."""
+def renew_patience(attempt: AttemptManager) -> None:
+    """The attempt has made progress, so its failure will count as the first."""
+    attempt.retry_state.attempt_number = 1
 
-    def __init__(self, connection: Connection) -> None:
-        self._connection = connection
-        self.made_progress()
 
-    def made_progress(self) -> None:
-        self._failing_since: float | None = None
-        self._pause = 0.1
-
-    def __enter__(self) -> None:
-        pass
-
-    def __exit__(self, _: object, error: BaseException | None, __: object) -> bool:
-        is_lost = isinstance(error, httpx.TransportError)
-        if not (is_lost or (isinstance(error, ServiceError) and error.status in _PASSING)):
-            return False
-        self._failing_since = self._failing_since or time.monotonic()
-        if time.monotonic() + self._pause > self._failing_since + self._connection.patience:
-            if is_lost:
-                problem = f"The service at {self._connection.url} does not answer ({error}). Is it running?"
-                raise ServiceError(problem) from error
-            return False
-        time.sleep(self._pause)
-        self._pause = min(2 * self._pause, 5)
-        return True
+def _may_pass(error: BaseException) -> bool:
+    is_lost = isinstance(error, httpx.TransportError)
+    return is_lost or (isinstance(error, ServiceError) and error.status in _PASSING)
 
 
 def _refusal(response: httpx.Response) -> Exception:

@@ -1,6 +1,6 @@
 """The parts of the store, wired together."""
 
-import time
+from tenacity import retry, retry_if_exception_type, stop_after_delay, wait_fixed
 
 from tensorfill.errors import InputError
 from tensorfill.labels import Axis
@@ -36,16 +36,15 @@ class Store:
         self.attempts = Attempts(settings, self.database, self.space)
         self.models = Models(self.jobs, self.blobs, settings.model_cache_bytes)
 
+    @retry(
+        retry=retry_if_exception_type(UnavailableError),
+        wait=wait_fixed(1),
+        stop=stop_after_delay(STARTUP_PATIENCE_SECONDS),
+        reraise=True,
+    )
     def migrate(self) -> None:
         """Bring the tables up to date, waiting for a database that is still starting."""
-        deadline = time.monotonic() + STARTUP_PATIENCE_SECONDS
-        while True:
-            try:
-                return self.database.migrate()
-            except UnavailableError:
-                if time.monotonic() > deadline:
-                    raise
-            time.sleep(1)
+        self.database.migrate()
 
     def inputs(self, job_id: str, dataset_id: str | None) -> tuple[Observations, tuple[Axis, ...] | None]:
         """What a job fits: its cells, and their axes where they have names."""

@@ -1,11 +1,18 @@
 """Runs one job, from its claim to its end. Both dispatchers call this."""
 
 import logging
-import time
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from typing import TypeVar
+
+from tenacity import (
+    Retrying,
+    retry_if_exception_type,
+    retry_if_not_exception_type,
+    stop_after_delay,
+    wait_fixed,
+)
 
 from tensorfill.errors import TensorfillError
 from tensorfill.fitting import fit_observations
@@ -74,12 +81,10 @@ def _save(store: Store, attempt: Attempt, model: Model) -> int:
 
 def _outlast_outage(call: Callable[[], T], check: Callable[[], None] = lambda: None) -> T:
     """Repeat `call` while what it needs is away. A full disk will not pass by itself, so that is raised."""
-    deadline = time.monotonic() + OUTAGE_SECONDS
-    while True:
-        check()
-        try:
-            return call()
-        except UnavailableError as error:
-            if isinstance(error, DiskFullError) or time.monotonic() > deadline:
-                raise
-        time.sleep(RETRY_SECONDS)
+    return Retrying(
+        before=lambda _: check(),
+        retry=retry_if_exception_type(UnavailableError) & retry_if_not_exception_type(DiskFullError),
+        wait=wait_fixed(RETRY_SECONDS),
+        stop=stop_after_delay(OUTAGE_SECONDS),
+        reraise=True,
+    )(call)
