@@ -2,9 +2,10 @@
 
 import threading
 import time
-from collections import OrderedDict
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, BinaryIO
+
+from cachetools import Cache, LRUCache
 
 import tensorfill
 from tensorfill.errors import InputError
@@ -31,15 +32,17 @@ class _Entry:
 
 class Models:
     def __init__(self, jobs: Jobs, blobs: Blobs, capacity: int) -> None:
-        self._jobs, self._blobs, self._capacity = jobs, blobs, capacity
-        self._entries: OrderedDict[tuple[str, str], _Entry] = OrderedDict()
+        self._jobs, self._blobs = jobs, blobs
+        # A model larger than the cache counts as filling it, so that the latest is kept whatever its size.
+        room = max(capacity, 1)
+        self._entries = LRUCache[tuple[str, str], _Entry](room, lambda entry: min(entry.size, room))
         self._entries_lock = threading.Lock()
         # Requests that miss together load once, and mostly leave other jobs' loads alone.
         self._load_locks = [threading.Lock() for _ in range(16)]
 
     def peek(self, owner: str, job_id: str) -> "Model | None":
-        """The model, if giving it takes no I/O."""
-        entry = self._entries.get((owner, job_id))
+        """The model, if giving it takes no I/O and no lock."""
+        entry = self._cached(owner, job_id)
         return entry.model if entry and time.monotonic() - entry.checked_at < TRUST_SECONDS else None
 
     def get(self, owner: str, job_id: str) -> "Model":
@@ -48,10 +51,10 @@ class Models:
         except NotFoundError:
             self.forget(owner, job_id)
             raise
-        if entry := self._entries.get((owner, job_id)):
+        if entry := self._cached(owner, job_id):
             return self._remember(owner, job_id, entry)
         with self._load_locks[hash(job_id) % len(self._load_locks)]:
-            return self._remember(owner, job_id, self._entries.get((owner, job_id)) or self._load(key))
+            return self._remember(owner, job_id, self._cached(owner, job_id) or self._load(key))
 
     def open(self, owner: str, job_id: str) -> BinaryIO:
         """The model file."""
@@ -60,6 +63,13 @@ class Models:
     def forget(self, owner: str, job_id: str) -> None:
         with self._entries_lock:
             self._entries.pop((owner, job_id), None)
+
+    def _cached(self, owner: str, job_id: str) -> _Entry | None:
+        """Needs no lock: the base class only reads, where `LRUCache` would reorder its entries."""
+        try:
+            return Cache.__getitem__(self._entries, (owner, job_id))
+        except KeyError:
+            return None
 
     def _key(self, owner: str, job_id: str) -> str:
         status, attempt = self._jobs.state(owner, job_id)
@@ -85,8 +95,4 @@ class Models:
         entry.checked_at = time.monotonic()
         with self._entries_lock:
             self._entries[owner, job_id] = entry
-            self._entries.move_to_end((owner, job_id))
-            total = sum(kept.size for kept in self._entries.values())
-            while total > self._capacity and len(self._entries) > 1:
-                total -= self._entries.popitem(last=False)[1].size
         return entry.model

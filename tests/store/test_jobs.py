@@ -111,6 +111,26 @@ def test_the_cache_drops_the_model_used_longest_ago(open_store, submission, fitt
     assert store.models.get("ann", second) is not loaded[second]
 
 
+@pytest.mark.parametrize("capacity", [0, 1000])
+def test_the_latest_model_is_kept_whatever_its_size(open_store, submission, fitted, capacity):
+    store = open_store(model_cache_bytes=capacity)
+    first, second = (finish(store, submission, fitted[0]) for _ in range(2))
+    loaded = {job_id: store.models.get("ann", job_id) for job_id in (first, second)}
+    assert store.models.get("ann", second) is loaded[second]
+    assert store.models.get("ann", first) is not loaded[first]
+
+
+def test_a_peek_takes_no_lock_and_changes_nothing(open_store, submission, fitted, monkeypatch):
+    monkeypatch.setattr(models, "TRUST_SECONDS", float("inf"))
+    store = open_store(model_cache_bytes=int(2.5 * (fitted[0].nbytes + models.OVERHEAD_BYTES)))
+    first, second, third = (finish(store, submission, fitted[0]) for _ in range(3))
+    loaded = {job_id: store.models.get("ann", job_id) for job_id in (first, second)}
+    with ThreadPoolExecutor() as threads, store.models._entries_lock:
+        assert threads.submit(store.models.peek, "ann", first).result(timeout=10) is loaded[first]
+    store.models.get("ann", third)
+    assert store.models.peek("ann", first) is None
+
+
 def test_a_damaged_model_file_is_never_served(store, submission, fitted):
     job_id = finish(store, submission, fitted[0])
     with store.blobs.write(model_key(job_id, 1)) as file:
