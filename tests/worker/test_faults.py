@@ -1,5 +1,6 @@
 """Whatever dies, a job that was accepted ends once, with a result or a reason. Real processes throughout."""
 
+import os
 import re
 import signal
 from contextlib import ExitStack, suppress
@@ -11,8 +12,8 @@ import pytest
 
 from tests.support import faults
 from tests.support.backends import Postgres, Redis
-from tests.support.programs import is_alive, wait_for
-from tests.support.servers import Server, Worker, faulty, slow, small_job
+from tests.support.programs import PATIENCE, is_alive, wait_for
+from tests.support.servers import Server, Worker, faulty, planted, slow, small_job
 
 LEASE_SECONDS = 3
 ENDLESS_SEEDS = iter(faults.ENDLESS_ONCE)
@@ -179,6 +180,17 @@ def test_sigterm_hands_running_jobs_back_and_leaves_no_process(site):
     stream.close()
     site.workers.start()
     site.assert_serves(job_id)
+
+
+def test_ctrl_c_leaves_no_process_and_no_complaint(tmp_path):
+    with faulty(Server, tmp_path / "api") as server:
+        server.run(planted((30, 30, 30), 10_000, **small_job()["parameters"]))
+        server.http.post("/v1/datasets", content="1,2\n3,4\n").raise_for_status()
+        children = server.descendants()
+        os.killpg(server.process.pid, signal.SIGINT)
+        server.process.wait(PATIENCE)
+        wait_for(lambda: not any(map(is_alive, children)), seconds=30)
+        assert not re.search("Traceback|Warning", server.log)
 
 
 def test_a_supervisor_killed_outright_leaves_no_process(site):
