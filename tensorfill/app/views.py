@@ -19,7 +19,7 @@ class Links(BaseModel):
     dashboard: str = Field(description="The job's page, for a browser.")
 
 
-class JobSummary(records.JobSummary):
+class JobSummary(records.JobSummaryRecord):
     @computed_field  # type: ignore[prop-decorator]
     @property
     def links(self) -> Links:
@@ -28,7 +28,7 @@ class JobSummary(records.JobSummary):
         return Links.model_validate(below | {"self": own, "dashboard": f"/jobs/{self.id}"})
 
 
-class Job(JobSummary, records.Job):
+class Job(JobSummary, records.JobRecord):
     pass
 
 

@@ -17,7 +17,7 @@ from tensorfill.store.cells import read_cells, write_cells
 from tensorfill.store.database import Database
 from tensorfill.store.errors import BusyError, NotFoundError
 from tensorfill.store.outcomes import end_job
-from tensorfill.store.records import UNFINISHED, Event, Job, JobSummary, Status
+from tensorfill.store.records import UNFINISHED, Event, JobRecord, JobSummaryRecord, Status
 from tensorfill.store.schema import datasets, events, jobs
 from tensorfill.store.settings import Settings
 from tensorfill.store.space import Space
@@ -38,7 +38,7 @@ class Jobs:
     def __init__(self, settings: Settings, database: Database, blobs: Blobs, space: Space) -> None:
         self._settings, self._database, self._blobs, self._space = settings, database, blobs, space
 
-    def submit(self, owner: str, submission: Submission) -> Job:
+    def submit(self, owner: str, submission: Submission) -> JobRecord:
         """Queue a job, or return the one that its idempotency key has already made."""
         job_id, source = records.new_id(), submission.source
         if isinstance(source, str):
@@ -57,7 +57,7 @@ class Jobs:
             self._space.clear(records.job_folder(job_id))
         return job
 
-    def _insert(self, owner: str, job_id: str, submission: Submission, size: int) -> Job:
+    def _insert(self, owner: str, job_id: str, submission: Submission, size: int) -> JobRecord:
         source, parameters = submission.source, submission.parameters
         with self._database.write(lock=owner) as connection:
             if earlier := self._earlier_job(connection, owner, submission):
@@ -86,19 +86,19 @@ class Jobs:
                 "last_event": 0,
             }
             insert = sa.insert(jobs).values(created_at=self._database.now).returning(jobs)
-            job = Job.model_validate(connection.execute(insert, values).one())
+            job = JobRecord.model_validate(connection.execute(insert, values).one())
             self._space.keep(connection, records.job_folder(job_id))
         log.info("job=%s queued", job_id)
         return job
 
-    def _earlier_job(self, connection: sa.Connection, owner: str, submission: Submission) -> Job | None:
+    def _earlier_job(self, connection: sa.Connection, owner: str, submission: Submission) -> JobRecord | None:
         if submission.idempotency_key is None:
             return None
         same_key = jobs.c.idempotency_key == submission.idempotency_key
         row = connection.execute(sa.select(jobs).where(jobs.c.owner == owner, same_key)).first()
         if row and row.request_digest != submission.request_digest:
             raise InputError("Idempotency-Key", "was used for a different request; send a new key")
-        return Job.model_validate(row) if row else None
+        return JobRecord.model_validate(row) if row else None
 
     def _check_caps(self, connection: sa.Connection, owner: str, size: int) -> None:
         queued = _count(connection, jobs.c.owner == owner, jobs.c.status == "queued")
@@ -109,9 +109,9 @@ class Jobs:
             )
         self._space.check_room(connection, owner, size)
 
-    def get(self, owner: str, job_id: str) -> Job:
+    def get(self, owner: str, job_id: str) -> JobRecord:
         with self._database.read() as connection:
-            return Job.model_validate(_owned(connection, owner, job_id, sa.select(jobs)))
+            return JobRecord.model_validate(_owned(connection, owner, job_id, sa.select(jobs)))
 
     def state(self, owner: str, job_id: str) -> tuple[Status, int]:
         """The status and the attempt, for less than `get` costs."""
@@ -126,24 +126,24 @@ class Jobs:
 
     def page(
         self, owner: str, offset: int, limit: int, statuses: Collection[Status] = (), name: str | None = None
-    ) -> tuple[list[JobSummary], int]:
+    ) -> tuple[list[JobSummaryRecord], int]:
         """Some of the jobs that match, newest first, and the number that match in all."""
         conditions = [jobs.c.owner == owner]
         if statuses:
             conditions.append(jobs.c.status.in_(set(statuses)))
         if name:
             conditions.append(jobs.c.name.icontains(name, autoescape=True))
-        query = sa.select(*(jobs.c[field] for field in JobSummary.model_fields)).where(*conditions)
+        query = sa.select(*(jobs.c[field] for field in JobSummaryRecord.model_fields)).where(*conditions)
         with self._database.read() as connection:
             rows = connection.execute(query.order_by(jobs.c.number.desc()).offset(offset).limit(limit))
-            return [JobSummary.model_validate(row) for row in rows], _count(connection, *conditions)
+            return [JobSummaryRecord.model_validate(row) for row in rows], _count(connection, *conditions)
 
     def count(self, status: Status) -> int:
         """Over all owners."""
         with self._database.read() as connection:
             return _count(connection, jobs.c.status == status)
 
-    def cancel(self, owner: str, job_id: str) -> Job:
+    def cancel(self, owner: str, job_id: str) -> JobRecord:
         """End an unfinished job. Its worker finds out at its next heartbeat."""
         with self._database.write() as connection:
             self._stop(connection, owner, job_id)

@@ -19,7 +19,7 @@ class JobProgress(Progress):
     attempt: int
 
 
-class JobSummary(BaseModel):
+class JobSummaryRecord(BaseModel):
     model_config = ConfigDict(frozen=True, from_attributes=True)
 
     id: str
@@ -39,7 +39,7 @@ class JobSummary(BaseModel):
     finished_at: datetime | None
 
 
-class Job(JobSummary):
+class JobRecord(JobSummaryRecord):
     parameters: dict[str, Any] = Field(description="Those that were given.")
     report: Report | None
 

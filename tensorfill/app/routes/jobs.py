@@ -84,7 +84,7 @@ def delete_job(job_id: str, caller: CurrentCaller) -> None:
     caller.store.models.forget(caller.owner, job_id)
 
 
-def _submit(caller: Caller, body: CheckedJobRequest, key: str | None) -> records.Job:
+def _submit(caller: Caller, body: CheckedJobRequest, key: str | None) -> records.JobRecord:
     jobs = caller.store.jobs
     source, parameters, name = body.dataset or body.cells, body.parameters, body.name
     if body.job is not None:
@@ -98,7 +98,7 @@ def _submit(caller: Caller, body: CheckedJobRequest, key: str | None) -> records
     )
 
 
-async def _wait(request: Request, caller: Caller, job: records.Job, prefer: str | None) -> Job:
+async def _wait(request: Request, caller: Caller, job: records.JobRecord, prefer: str | None) -> Job:
     """Honour `Prefer: wait` where possible. It is only a preference, so it never turns into an error."""
     asked = re.search(r"\bwait\s*=\s*\"?([0-9]{1,9})", prefer or "", re.IGNORECASE)
     if asked and job.status in records.UNFINISHED:
