@@ -48,11 +48,11 @@ class Pool:
         process = self._processes[slot]
         with suppress(ProcessExpired, BrokenProcessPool):
             if process.active:
-                future = process.schedule(work)
-                process.schedule(
-                    int
-                )  # or both sides would keep the result, however large, until the next task
-                return await asyncio.wrap_future(future)
+                # An empty task follows, since both sides keep a result, however large, until the next.
+                result, _ = await asyncio.gather(
+                    asyncio.wrap_future(process.schedule(work)), asyncio.wrap_future(process.schedule(int))
+                )
+                return result
         self._processes[slot] = self._new()
         await asyncio.to_thread(_end, process)
         raise BrokenProcessPool
