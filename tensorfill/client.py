@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, Literal, NamedTuple, Self
+from typing import Annotated, Any, Literal, NamedTuple, Self
 
 import httpx
 import numpy as np
@@ -16,6 +16,7 @@ from numpy.typing import ArrayLike
 from pydantic import BaseModel, ConfigDict
 
 from tensorfill import local
+from tensorfill.archive.metadata import recall, recalled
 from tensorfill.checks import check_observations, check_parameters
 from tensorfill.connection import Connection, renew_patience
 from tensorfill.errors import InputError, ServiceError, TensorfillError
@@ -47,7 +48,7 @@ class Job(BaseModel):
     status: Literal["queued", "running", "succeeded", "failed", "cancelled"]
     dataset: str | None
     shape: list[int]
-    report: Report | None
+    report: Annotated[Report | None, recalled(Report)]
     error: str | None
     links: dict[str, str]
 
@@ -95,7 +96,7 @@ class Client:
             path = Path(data) if isinstance(data, str | os.PathLike) else _saved(data, Path(folder))
             with path.open("rb") as file:
                 query = reading | {"filename": "".join(filter(str.isprintable, path.name))[-200:]}
-                return Dataset.model_validate(self._create("/v1/datasets", content=file, params=query))
+                return recall(Dataset, self._create("/v1/datasets", content=file, params=query))
 
     def submit(
         self,
@@ -144,13 +145,13 @@ class Client:
         """Every iteration from the first, until the job ends. A broken stream resumes where it stopped."""
         for kind, data in self._events(job):
             if kind == "progress":
-                yield Progress.model_validate_json(data)
+                yield recall(Progress, json.loads(data))
 
     def wait(self, job: Job | str, on_progress: Callable[[Progress], object] | None = None) -> Job:
         """The job, once it has succeeded. If it fails or is cancelled, raises `ServiceError`."""
         for kind, data in self._events(job):
             if kind == "progress" and on_progress is not None:
-                on_progress(Progress.model_validate_json(data))
+                on_progress(recall(Progress, json.loads(data)))
         ended = Job.model_validate_json(data)
         if ended.status != "succeeded":
             raise ServiceError(

@@ -1,15 +1,12 @@
 """The names that a user's file gives to axes and their slices, and the way from names to indices."""
 
-import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, date, datetime, timedelta
 from functools import cached_property
 from numbers import Real
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from tensorfill.errors import InputError
 from tensorfill.solver.arrays import Indices, Integers
@@ -133,28 +130,6 @@ def locate(
     axes = axes or numbered_axes(len(shape))
     columns = zip(axes, label_columns(rows, axes, argument), shape, strict=True)
     return np.column_stack([axis.locate(labels, size, argument) for axis, labels, size in columns])
-
-
-def axes_to_arrays(axes: Sequence[Axis]) -> dict[str, NDArray[Any]]:
-    """Arrays for an .npz file. Text goes as JSON, because NumPy would pad every label to the longest."""
-    text = json.dumps([{"name": axis.name, "labels": axis.labels, "origin": axis.origin} for axis in axes])
-    arrays: dict[str, NDArray[Any]] = {"axis_labels": np.frombuffer(text.encode(), np.uint8)}
-    for number, axis in enumerate(axes):
-        if axis.instants is not None:
-            arrays[f"axis_label_instants_{number}"] = axis.instants
-    return arrays
-
-
-def axes_from_arrays(arrays: Mapping[str, NDArray[Any]]) -> tuple[Axis, ...]:
-    return tuple(
-        Axis(
-            name=stored["name"],
-            labels=None if stored["labels"] is None else tuple(stored["labels"]),
-            origin=stored["origin"],
-            instants=arrays.get(f"axis_label_instants_{number}"),
-        )
-        for number, stored in enumerate(json.loads(arrays["axis_labels"].tobytes()))
-    )
 
 
 def label_text(label: object) -> str:

@@ -8,11 +8,11 @@ from numbers import Integral, Real
 import numpy as np
 from numpy.typing import ArrayLike
 
-from tensorfill import model_file
+from tensorfill.archive.container import File
+from tensorfill.archive.model_file import StoredModel, read_model, write_factors, write_model
 from tensorfill.checks import check_indices, check_observations
 from tensorfill.errors import InputError, TooLargeError
-from tensorfill.labels import Axis, axes_from_arrays, axes_to_arrays, locate
-from tensorfill.model_file import File
+from tensorfill.labels import Axis, locate
 from tensorfill.solver.arrays import Floats, Indices
 from tensorfill.solver.correction import Correction
 from tensorfill.solver.estimator import Answer, Estimator
@@ -71,8 +71,9 @@ class Model:
     @property
     def nbytes(self) -> int:
         """About the memory that it takes, once queries have built their tables."""
-        cells = self.observations
-        per_cell = 48 + 4 * cells.order + 32 * len(self.report.corrected_axes)
+        cells, correction = self.observations, self._estimator.correction
+        corrected_axes = 0 if correction is None else int(correction.weights.any(axis=1).sum())
+        per_cell = 48 + 4 * cells.order + 32 * corrected_axes
         return 2 * self._estimator.train.nbytes + per_cell * len(cells) + 24 * sum(self.shape)
 
     def query(self, indices: ArrayLike, level: float | None = None, denoise: bool = False) -> Answer:
@@ -112,6 +113,10 @@ class Model:
         """A model of new slices along `axis`, numbered from 0 in `indices`, from a few of their cells."""
         if not (isinstance(axis, Integral) and 0 <= axis < len(self.shape)):
             raise InputError("axis", f"must be a whole number from 0 to {len(self.shape) - 1}")
+        if (self.report.train_rmse if self.report.holdout is None else self.report.holdout.rmse) is None:
+            raise InputError(
+                "model", "its file does not hold the fit's error, which new slices need; refit it"
+            )
         most = max(1, self.parameters.max_factor_bytes // 8 // slice_size(self._estimator, axis))
         shape = [*self.shape[:axis], MAX_AXIS_LENGTH, *self.shape[axis + 1 :]]
         cells = check_observations(indices, values, shape)
@@ -126,30 +131,19 @@ class Model:
 
     def save_factors(self, file: File) -> None:
         """Write U, S and the cores for NumPy alone to open. The file holds no observed cell."""
-        model_file.write(file, model_file.factor_arrays(self._estimator, self.components))
+        write_factors(file, self._estimator, self.components)
 
     def save(self, file: File) -> None:
         """Write all that `load` needs, the observed cells included. A path is replaced whole or not at all."""
-        arrays = model_file.factor_arrays(self._estimator, self.components)
-        arrays |= model_file.query_arrays(self._estimator)
-        arrays["report"] = model_file.text_array(self.report.model_dump_json())
-        arrays["parameters"] = model_file.text_array(self.parameters.model_dump_json())
-        model_file.write(file, arrays | ({} if self.axes is None else axes_to_arrays(self.axes)))
+        write_model(
+            file, StoredModel(self._estimator, self.report, self.parameters, self.components, self.axes)
+        )
 
 
 def load(file: File) -> Model:
     """Open a file that `Model.save` wrote, or that a service's `/model` gave."""
-    arrays = model_file.read(file)
-    try:
-        return Model(
-            model_file.estimator_in(arrays),
-            Report.model_validate_json(arrays["report"].tobytes()),
-            Parameters.model_validate_json(arrays["parameters"].tobytes()),
-            model_file.components_in(arrays),
-            axes_from_arrays(arrays) if "axis_labels" in arrays else None,
-        )
-    except (KeyError, IndexError, ValueError) as error:
-        raise InputError("path", "the model file is damaged: its parts do not fit together") from error
+    stored = read_model(file)
+    return Model(stored.estimator, stored.report, stored.parameters, stored.components, stored.axes)
 
 
 def warm_up_queries() -> None:

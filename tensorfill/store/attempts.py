@@ -5,7 +5,7 @@ Every write names its attempt, and does nothing unless that attempt is still the
 
 import json
 import logging
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,7 +15,7 @@ from tensorfill.solver.parameters import Parameters
 from tensorfill.solver.report import Progress, Report
 from tensorfill.store.database import Database
 from tensorfill.store.outcomes import end_job
-from tensorfill.store.records import attempt_folder
+from tensorfill.store.records import attempt_folder, parameters_to_run
 from tensorfill.store.schema import events, jobs
 from tensorfill.store.settings import Settings
 from tensorfill.store.space import Space
@@ -30,8 +30,13 @@ class Attempt:
     job_id: str
     number: int
     dataset: str | None
-    parameters: Parameters
+    stored_parameters: Mapping[str, Any]
     first_event: int  # the number of its `started` event, from which its iterations count on
+
+    @property
+    def parameters(self) -> Parameters:
+        """Checked here and not in the claim, so that a job which this version cannot run fails and says why."""
+        return parameters_to_run(self.stored_parameters)
 
     @property
     def is_running(self) -> sa.ColumnElement[bool]:
@@ -64,7 +69,7 @@ class Attempts:
                 sa.insert(events), {"job": job.id, "number": job.last_event, "kind": "started", "data": data}
             )
         log.info("job=%s attempt=%d started on %s", job.id, job.attempt, worker)
-        return Attempt(job.id, job.attempt, job.dataset, Parameters(**job.parameters), job.last_event)
+        return Attempt(job.id, job.attempt, job.dataset, job.parameters, job.last_event)
 
     def is_fresh(self, attempt: Attempt) -> bool:
         """Whether the attempt is the running one, with too much of its lease left to need renewing."""

@@ -10,6 +10,7 @@ from typing import Any
 import sqlalchemy as sa
 from pydantic import Field
 
+from tensorfill.archive.metadata import recall
 from tensorfill.errors import InputError
 from tensorfill.store import records
 from tensorfill.store.admission import admit_size
@@ -154,4 +155,4 @@ def _owned(connection: sa.Connection, owner: str, dataset_id: str) -> Any:
 
 def _record(row: Any) -> DatasetRecord:
     own = {"id": row.id, "name": row.name, "bytes": row.bytes, "created_at": row.created_at}
-    return DatasetRecord.model_validate(row.details["reading"] | own | {"options": row.details["options"]})
+    return recall(DatasetRecord, row.details["reading"] | own | {"options": row.details["options"]})

@@ -7,13 +7,13 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from tensorfill.archive.cells import read_cells, write_cells
 from tensorfill.errors import InputError
 from tensorfill.solver.observations import Observations
 from tensorfill.solver.parameters import Parameters
 from tensorfill.store import records
 from tensorfill.store.admission import admit
 from tensorfill.store.blobs import Blobs
-from tensorfill.store.cells import read_cells, write_cells
 from tensorfill.store.database import Database
 from tensorfill.store.errors import BusyError, NotFoundError
 from tensorfill.store.outcomes import end_job

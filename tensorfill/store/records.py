@@ -1,12 +1,15 @@
 """A job as the store gives it out, and where its files are."""
 
 import secrets
+from collections.abc import Mapping
 from datetime import datetime
-from typing import Any, Literal, NamedTuple
+from typing import Annotated, Any, Literal, NamedTuple
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, SkipValidation, ValidationError
 
-from tensorfill.solver.parameters import Method
+from tensorfill.archive.metadata import recalled
+from tensorfill.errors import InputError
+from tensorfill.solver.parameters import Method, Parameters
 from tensorfill.solver.report import Progress, Report
 
 Status = Literal["queued", "running", "succeeded", "failed", "cancelled"]
@@ -28,9 +31,11 @@ class JobSummaryRecord(BaseModel):
     dataset: str | None = Field(description="The data set that it fits, unless the cells came with the job.")
     shape: list[int]
     observed: int = Field(description="The number of observed cells.")
-    method: Method
+    method: SkipValidation[Method]  # Another version may have other methods.
     attempt: int = Field(description="How many times a worker has started it.")
-    progress: JobProgress | None = Field(description="The latest iteration.")
+    progress: Annotated[JobProgress | None, recalled(JobProgress)] = Field(
+        description="The latest iteration."
+    )
     holdout_rmse: float | None = Field(description="From the report, once the job has succeeded.")
     relative_error: float | None = Field(description="The holdout error, as a share of the plain mean's.")
     error: str | None = Field(description="Why it failed.")
@@ -41,13 +46,25 @@ class JobSummaryRecord(BaseModel):
 
 class JobRecord(JobSummaryRecord):
     parameters: dict[str, Any] = Field(description="Those that were given.")
-    report: Report | None
+    report: Annotated[Report | None, recalled(Report)]
 
 
 class Event(NamedTuple):
     number: int
     kind: str
     data: str  # JSON
+
+
+def parameters_to_run(stored: Mapping[str, Any]) -> Parameters:
+    """All of a job's stored parameters, because without one it would be another job."""
+    try:
+        return Parameters.model_validate(stored)
+    except ValidationError as error:
+        name = str(error.errors()[0]["loc"][0])[:50]
+    problem = f"this version of Tensorfill does not know its parameter {name}, or that value of it"
+    raise InputError(
+        "job", f"{problem}; run it on the version that took it, or submit it with other parameters"
+    )
 
 
 def new_id() -> str:

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from tensorfill.archive.cells import Cells
 from tensorfill.checks import LARGEST_VALUE, check_observations
 from tensorfill.errors import InputError
 from tensorfill.labels import Axis, quote
@@ -261,4 +262,5 @@ def _dataset(
     periods = {
         number: axis.grid.periods for number, axis in enumerate(axes) if axis.grid and axis.grid.periods
     }
-    return Dataset(indices, values, tuple(axis.axis for axis in axes), reading, quantity_axis, periods)
+    cells = Cells(indices, values, tuple(shape), quantity_axis, periods)
+    return Dataset(cells, tuple(axis.axis for axis in axes), reading)

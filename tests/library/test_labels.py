@@ -5,7 +5,8 @@ import numpy as np
 import pytest
 
 from tensorfill import InputError
-from tensorfill.labels import UNKNOWN, Axis, axes_from_arrays, axes_to_arrays, locate
+from tensorfill.archive.axes import decode_axes, encode_axes
+from tensorfill.labels import UNKNOWN, Axis, locate
 
 HOURS = np.array(["2024-05-01T01", "2024-05-01T02"], "datetime64[us]").astype(np.int64)
 AXES = (
@@ -51,7 +52,7 @@ def test_a_row_of_the_wrong_length_is_named():
 
 def test_axes_survive_an_npz_file_without_pickle():
     file = io.BytesIO()
-    np.savez(file, allow_pickle=False, **axes_to_arrays(AXES))
-    loaded = axes_from_arrays(np.load(io.BytesIO(file.getvalue())))
+    np.savez(file, allow_pickle=False, **encode_axes(AXES))
+    loaded = decode_axes(np.load(io.BytesIO(file.getvalue())), SHAPE)
     assert loaded == AXES
     assert loaded[0].instants.tolist() == HOURS.tolist()

@@ -41,7 +41,7 @@ def test_other_files_are_refused_with_the_cause(model, tmp_path):
     for write, cause in [
         (lambda: path.write_bytes(whole[: len(whole) // 2]), "damaged"),
         (lambda: np.savez(path, **arrays | {"U": arrays["U"][:2]}), "do not fit together"),
-        (lambda: np.savez(path, **arrays | {"format_version": 2}), "newer Tensorfill"),
+        (lambda: np.savez(path, **arrays | {"format_version": 99}), "newer Tensorfill"),
         (lambda: np.savez(path, **arrays | {"report": np.array([{}])}), "not a model file"),
         (lambda: np.savez(path, x=1), "no format_version"),
         (lambda: model.save_factors(path), "factors file"),

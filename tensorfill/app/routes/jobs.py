@@ -90,7 +90,7 @@ def _submit(caller: Caller, body: CheckedJobRequest, key: str | None) -> records
     if body.job is not None:
         earlier = jobs.get(caller.owner, body.job)
         source = earlier.dataset or jobs.cells(earlier.id)
-        parameters = parameters or Parameters(**earlier.parameters)
+        parameters = parameters or records.parameters_to_run(earlier.parameters)
         name = earlier.name if name is None else name
     assert source is not None
     return jobs.submit(

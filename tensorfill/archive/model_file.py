@@ -1,0 +1,188 @@
+"""The model file, and the factors file, which is the part of it that NumPy alone can use.
+
+The names of the arrays are the format's own. They stay as they are when the solver's classes change.
+"""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from math import prod
+from typing import Any
+
+import numpy as np
+
+from tensorfill.archive import container
+from tensorfill.archive.axes import AXES_PART, decode_axes, encode_axes
+from tensorfill.archive.cells import CELLS_PART, Cells, decode_cells, encode_cells
+from tensorfill.archive.container import Arrays, File, Format, Stored, as_json, from_json
+from tensorfill.archive.metadata import recall
+from tensorfill.labels import Axis
+from tensorfill.solver.arrays import Floats
+from tensorfill.solver.correction import Correction
+from tensorfill.solver.estimator import Estimator
+from tensorfill.solver.folding import Fold
+from tensorfill.solver.parameters import Parameters
+from tensorfill.solver.report import Report
+from tensorfill.solver.spread import Spread
+from tensorfill.solver.train import BlockTT
+from tensorfill.solver.units import Units
+
+FACTORS_VERSION = 1
+
+# {array: the attribute that it holds}
+_INTERVALS = {
+    "spread_starts": "starts",
+    "spread_noise": "noise",
+    "spread_sparsity": "sparsity",
+    "spread_unknown": "unknown",
+    "spread_weights": "weights",
+    "spread_ratios": "ratios",
+}
+_CORRECTION = {"correction_weights": "weights", "correction_residuals": "residuals"}
+_PARTS = {
+    "train": r"U|S|axis_order|core_\d+",
+    "fold": "fold",
+    "components": r"factor_\d+|weights|tucker_core",
+    "units": "units_axis|offsets|scales",
+    "bounds": "bounds",
+    "intervals": "|".join(_INTERVALS),
+    "correction": "|".join(_CORRECTION),
+    "report": "report",
+    "parameters": "parameters",
+    **CELLS_PART,
+    **AXES_PART,
+}
+
+
+@dataclass(frozen=True)
+class StoredModel:
+    estimator: Estimator
+    report: Report
+    parameters: Parameters
+    components: Mapping[str, Floats]
+    axes: tuple[Axis, ...] | None
+
+
+def write_factors(file: File, estimator: Estimator, components: Mapping[str, Floats]) -> None:
+    container.write_arrays(
+        file, {"format_version": np.array(FACTORS_VERSION), **_factors(estimator, components)}
+    )
+
+
+def write_model(file: File, model: StoredModel) -> None:
+    estimator = model.estimator
+    arrays = {
+        **_factors(estimator, model.components),
+        **encode_cells(Cells.of(estimator.observations)),
+        "units_axis": as_json(estimator.units.axis),
+        "offsets": estimator.units.offsets,
+        "scales": estimator.units.scales,
+        "bounds": estimator.bounds,
+        **_encode(estimator.spread, _INTERVALS),
+        **_encode(estimator.correction, _CORRECTION),
+        "report": as_json(model.report.model_dump(mode="json")),
+        "parameters": as_json(model.parameters.model_dump(mode="json")),
+        **({} if model.axes is None else encode_axes(model.axes)),
+    }
+    container.write(file, MODEL, arrays)
+
+
+def read_model(file: File) -> StoredModel:
+    with container.read(file, MODEL) as arrays:
+        estimator = _estimator(arrays)
+        return StoredModel(
+            estimator,
+            recall(Report, from_json(arrays["report"])),
+            recall(Parameters, from_json(arrays["parameters"])),
+            {name: arrays[name] for name in arrays if MODEL.part_of(name) == "components"},
+            decode_axes(arrays, estimator.observations.shape) if "axis_labels" in arrays else None,
+        )
+
+
+def _factors(estimator: Estimator, components: Mapping[str, Floats]) -> Arrays:
+    train = estimator.train
+    return {
+        "U": train.U,
+        "S": train.S,
+        "axis_order": np.array(train.axis_order),
+        **{f"core_{number}": core for number, core in enumerate(train.cores)},
+        **components,
+        **({"fold": estimator.fold.table} if estimator.fold.splits else {}),
+    }
+
+
+def _encode(part: object | None, attributes: Mapping[str, str]) -> Arrays:
+    return {} if part is None else {name: getattr(part, attribute) for name, attribute in attributes.items()}
+
+
+def _decode(arrays: Stored, attributes: Mapping[str, str]) -> dict[str, Any] | None:
+    if not any(name in arrays for name in attributes):
+        return None
+    return {attribute: arrays[name] for name, attribute in attributes.items()}
+
+
+def _estimator(arrays: Stored) -> Estimator:
+    """Kernels do not check their indices, so the arrays must fit one another."""
+    cells = decode_cells(arrays).observations()
+    table = arrays.get("fold", np.array(list(enumerate(cells.shape))))
+    fold = Fold(tuple(tuple(table[table[:, 0] == axis, 1].tolist()) for axis in range(cells.order)))
+    cores = tuple(arrays[f"core_{number}"] for number in range(len(table) - 1))
+    train = BlockTT(arrays["U"], arrays["S"], cores, tuple(arrays["axis_order"].tolist()))
+    sizes = [fold.shape[axis] for axis in train.axis_order]
+    expected = list(zip([1, *train.ranks], sizes, [*train.ranks, 1], strict=True))
+    is_covered = all(prod(parts) >= size for parts, size in zip(fold.parts, cells.shape, strict=True))
+    if [(1, *train.U.shape), *(core.shape for core in cores)] != expected or not is_covered:
+        raise ValueError("the cores do not fit the shape")
+    intervals, correction = _decode(arrays, _INTERVALS), _decode(arrays, _CORRECTION)
+    if correction and len(arrays["correction_residuals"]) != len(cells):
+        raise ValueError("each observed cell needs a residual")
+    return Estimator(
+        observations=cells,
+        train=train,
+        fold=fold,
+        units=Units(axis=from_json(arrays["units_axis"]), offsets=arrays["offsets"], scales=arrays["scales"]),
+        bounds=arrays["bounds"],
+        spread=None if intervals is None else Spread(**intervals),
+        correction=None if correction is None else Correction(**correction),
+    )
+
+
+def _from_version_1(old: Stored) -> Stored:
+    if "report" not in old and "observed_values" not in old and "U" in old:
+        raise MODEL.error("this is a factors file, which numpy.load opens; queries need the model file")
+    if "U" not in old and "report" not in old:
+        raise MODEL.error("this is not a model file: it has no factors")
+    container.require(old, MODEL, {"report": ["report"], "parameters": ["parameters"]})
+    needs = _needs_of_version_1(old, from_json(old["report"]), from_json(old["parameters"]))
+    container.require(old, MODEL, needs)
+    container.refuse_strangers(old, MODEL, "|".join([*needs["cells"], *_PARTS.values()]))
+    shape, facts = tuple(old["shape"].tolist()), from_json(old["axis_facts"])
+    indices = list(old["observed_indices"].reshape(-1, len(shape)).T)
+    cells = Cells(indices, old["observed_values"], shape, facts["quantity_axis"], facts["periods"])
+    return container.with_arrays(old, encode_cells(cells) | {"units_axis": as_json(facts["units_axis"])})
+
+
+def _needs_of_version_1(old: Stored, report: Any, parameters: Any) -> dict[str, list[str]]:
+    """It has no list, but its report and parameters show what the fit made."""
+    edges = len(old.get("axis_order", ())) - 1
+    needs = {
+        "train": ["U", "S", "axis_order", *(f"core_{number}" for number in range(edges))],
+        "cells": ["shape", "observed_indices", "observed_values", "axis_facts"],
+        "units": ["offsets", "scales"],
+        "bounds": ["bounds"],
+    }
+    if report.get("fold"):
+        needs["fold"] = ["fold"]
+    if parameters.get("holdout"):
+        needs["intervals"] = list(_INTERVALS)
+    if report.get("corrected_axes"):
+        needs["correction"] = list(_CORRECTION)
+    if any(re.fullmatch(_PARTS["components"], name) for name in old):
+        joint = "weights" if "weights" in old or report.get("method") == "cp" else "tucker_core"
+        needs["components"] = [joint, *(f"factor_{axis}" for axis in range(edges + 1))]
+    if any(re.fullmatch(_PARTS["axes"], name) for name in old):
+        needs["axes"] = ["axis_labels"]
+    return needs
+
+
+MODEL = Format("model file", "path", _PARTS, (_from_version_1,))
