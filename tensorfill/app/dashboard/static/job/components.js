@@ -47,7 +47,7 @@ function groupChooser(rank, onChoose) {
 /** The model has a factor for each axis, or for each part of an axis that was folded. */
 function factorsOf(axes, fold) {
   return axes.flatMap((axis, position) => {
-    const parts = fold[position];
+    const parts = fold?.[position];
     if (!parts) return axis;
     return parts.map((size, at) => ({ name: `${axis.name}, part ${at + 1} of ${parts.map(count).join(" × ")}`, size }));
   });

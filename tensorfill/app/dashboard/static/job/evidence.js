@@ -11,8 +11,9 @@ import { reporting } from "../lib/notices.js";
 /** `described` is a promise of the axes, which only the names of quantities wait for. */
 export function evidence(job, described, signal) {
   const { holdout, singular_values: values, ranks } = job.report;
-  const spectrum = singularValues(values, ranks, signal);
-  if (!holdout) return spectrum;
+  const spectrum = values && ranks && singularValues(values, ranks, signal);
+  // A report from another version may lack any of these.
+  if (!(holdout?.sample && holdout.quantities && holdout.calibration)) return spectrum;
   const [chooser, table] = [h("span"), h("div")];
   const scatter = predictedAgainstActual(holdout, chooser, signal);
   if (holdout.quantities.length > 0) {

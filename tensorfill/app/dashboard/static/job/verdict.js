@@ -27,7 +27,7 @@ export function verdict(job, described, signal) {
     "section",
     { ariaLabel: "Can I trust it?" },
     h(".card.flush", headline, figures(job)),
-    report.warnings.length > 0 &&
+    report.warnings?.length > 0 &&
       notice(
         "warning",
         report.warnings.map((warning) => h("p", warning)),
@@ -44,7 +44,7 @@ function tone(holdout) {
 function figures({ report, shape, observed }) {
   const { holdout } = report;
   const gaps = cellCount(shape) - observed;
-  const ending = ENDINGS[report.stop_reason] ?? report.stop_reason;
+  const ending = ENDINGS[report.stop_reason] ?? report.stop_reason ?? "ended";
   return tiles([
     holdout ? errorFigure(holdout) : ["Training error", number(report.train_rmse), "on the cells that it saw"],
     holdout?.coverage != null && [
@@ -59,7 +59,7 @@ function figures({ report, shape, observed }) {
 
 /** Where quantities differ in their units, an error over them all means nothing, but its share does. */
 function errorFigure({ rmse, mean_rmse: meanRmse, relative_error: share, quantities }) {
-  const [ours, theirs] = quantities.length > 0 ? [percent(share), "100%"] : [number(rmse), number(meanRmse)];
+  const [ours, theirs] = quantities?.length > 0 ? [percent(share), "100%"] : [number(rmse), number(meanRmse)];
   const longest = Math.max(1, share);
   const bars = h("span.versus", meter(share / longest, grade(share)), meter(1 / longest));
   return ["Holdout error", [ours, bars], `against ${theirs} for the plain mean`];

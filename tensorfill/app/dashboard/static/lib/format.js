@@ -6,7 +6,7 @@ const NOTHING = "–";
 const WHOLE = new Intl.NumberFormat("en");
 const RELATIVE = new Intl.RelativeTimeFormat("en", { style: "short" });
 
-export const count = (value) => WHOLE.format(value);
+export const count = (value) => (value == null ? NOTHING : WHOLE.format(value));
 export const counted = (value, noun) => `${count(value)} ${noun}${value === 1 ? "" : "s"}`;
 export const shape = (sizes) => sizes.map(count).join(" × ");
 export const cellCount = (sizes) => sizes.reduce((product, size) => product * size, 1);
