@@ -10,6 +10,7 @@ from typing import Any
 import sqlalchemy as sa
 from pydantic import Field
 
+from tensorfill.archive.dataset_file import StoredDataset, read_dataset
 from tensorfill.archive.metadata import recall
 from tensorfill.errors import InputError
 from tensorfill.store import records
@@ -21,7 +22,6 @@ from tensorfill.store.schema import datasets, jobs
 from tensorfill.store.settings import Settings
 from tensorfill.store.space import Space
 from tensorfill.tables.account import Reading
-from tensorfill.tables.dataset import Dataset, load_dataset
 from tensorfill.tables.options import ReadOptions
 
 log = logging.getLogger(__name__)
@@ -117,9 +117,9 @@ class Datasets:
         self._space.clear(folder)
         log.info("dataset=%s deleted", dataset_id)
 
-    def load(self, dataset_id: str) -> Dataset:
+    def load(self, dataset_id: str) -> StoredDataset:
         with self._blobs.open(f"{self._folder(dataset_id)}/cells.npz") as file:
-            return load_dataset(file)
+            return read_dataset(file)
 
     def fetch_source(self, dataset_id: str, target: Path) -> None:
         self._blobs.get(f"{self._folder(dataset_id)}/source", target)

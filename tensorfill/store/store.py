@@ -51,4 +51,4 @@ class Store:
         if dataset_id is None:
             return self.jobs.cells(job_id), None
         dataset = self.datasets.load(dataset_id)
-        return dataset.observations, dataset.axes
+        return dataset.cells.observations(), dataset.axes

@@ -6,10 +6,10 @@ from functools import cached_property
 from tensorfill.archive import dataset_file
 from tensorfill.archive.cells import Cells
 from tensorfill.archive.container import File
-from tensorfill.archive.metadata import recall
 from tensorfill.labels import Axis
 from tensorfill.solver.observations import Observations
 from tensorfill.tables.account import Reading
+from tensorfill.tables.plan import Plan, dump_plan
 
 
 @dataclass(frozen=True)
@@ -19,16 +19,14 @@ class Dataset:
     cells: Cells
     axes: tuple[Axis, ...]
     reading: Reading
+    plan: Plan
 
     @cached_property
     def observations(self) -> Observations:
         return self.cells.observations()
 
     def save(self, file: File) -> None:
-        stored = dataset_file.StoredDataset(self.cells, self.axes, self.reading.model_dump(), None)
+        stored = dataset_file.StoredDataset(
+            self.cells, self.axes, self.reading.model_dump(), dump_plan(self.plan)
+        )
         dataset_file.write_dataset(file, stored)
-
-
-def load_dataset(file: File) -> Dataset:
-    stored = dataset_file.read_dataset(file)
-    return Dataset(stored.cells, stored.axes, recall(Reading, stored.reading))

@@ -14,13 +14,12 @@ from tensorfill.labels import Axis
 from tensorfill.solver.arrays import Floats
 from tensorfill.solver.observations import Observations
 from tensorfill.tables.account import FillSummary
-from tensorfill.tables.axes import ReadAxis
 from tensorfill.tables.filled_table import BATCH_CELLS, FilledTable, Filler, fill_gaps, layer_names
-from tensorfill.tables.layout import Plan
 from tensorfill.tables.options import FillOptions, Limits
-from tensorfill.tables.placing import Placed
-from tensorfill.tables.reader import PlacedArray
+from tensorfill.tables.placing import Placed, PlacedArray
+from tensorfill.tables.plan import Roles
 from tensorfill.tables.sources import Table, keyed
+from tensorfill.tables.spellings import ReadAxis
 
 
 @dataclass(frozen=True)
@@ -52,9 +51,9 @@ def filled_array(
         gaps, left_out = int(np.isnan(placed.values).sum()), prod(model.shape) - source.size
         summary = FillSummary(rows=shape[0], rows_added=0, cells_filled=gaps, gaps_left_out=left_out)
         layers = _array_layers(model, placed, options)
-    elif placed.plan.layout == "wide":
+    elif placed.roles.layout == "wide":
         table = FilledTable(model, placed, options, limits)
-        shape, summary = (table.summary.rows, len(placed.plan.values)), table.summary
+        shape, summary = (table.summary.rows, len(placed.roles.values)), table.summary
         layers = (layers for *_, layers in table.layers())
     else:
         shape, gaps = model.shape, prod(model.shape) - len(model.observations)
@@ -106,5 +105,4 @@ def long_table(observations: Observations, axes: Sequence[Axis]) -> Placed:
         )
     values = observations.values[order]
     table = Table("cells", keyed([*columns, pl.Series(values)]), [*(axis.name for axis in axes), "value"])
-    plan = Plan([(axis,) for axis in range(len(axes))], [len(axes)], "long")
-    return Placed(table, plan, None, row_axes, None, values[:, None])
+    return Placed(table, Roles.of_cells(len(axes), "long"), None, row_axes, None, values[:, None])

@@ -24,7 +24,7 @@ def rows_to_add(placed: Placed, choice: str, limits: Limits) -> int:
     """`choice` is the `rows` option."""
     height = len(placed.values)
     absent = prod(placed.row_shape) - placed.distinct_rows
-    most = max(height, limits.added_cells // len(placed.plan.values))
+    most = max(height, limits.added_cells // len(placed.roles.values))
     if choice == "all" and absent > most:
         problem = f"all would add {absent:,} rows, and the limit is {most:,}"
         raise TooLargeError("rows", f"{problem}; use rows=given, and query the cells that you need")

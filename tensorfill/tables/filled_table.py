@@ -10,11 +10,11 @@ import polars as pl
 
 from tensorfill.solver.arrays import Floats, Integers, Mask
 from tensorfill.tables.account import FillSummary
-from tensorfill.tables.axes import Codes
 from tensorfill.tables.filled_rows import ADDED, plan_rows
 from tensorfill.tables.options import FillOptions, Limits
 from tensorfill.tables.placing import Placed
 from tensorfill.tables.sources import TextRows, key
+from tensorfill.tables.spellings import Codes
 
 if TYPE_CHECKING:
     from tensorfill.model import Model
@@ -56,7 +56,7 @@ class FilledTable:
             gaps_left_out=prod(axis.size for axis in placed.axes) - held,
         )
         self.changed_columns = {
-            c for c, count in zip(placed.plan.values, gaps, strict=True) if count or added
+            c for c, count in zip(placed.roles.values, gaps, strict=True) if count or added
         }
 
     @cached_property
@@ -69,7 +69,7 @@ class FilledTable:
             else [h or table.name(c) for c, h in enumerate(table.headers)]
         )
         layers = layer_names(self._options)
-        names += [f"{table.name(column)}_{layer}" for column in self.placed.plan.values for layer in layers]
+        names += [f"{table.name(column)}_{layer}" for column in self.placed.roles.values for layer in layers]
         unique: dict[str, None] = {}
         for position, name in enumerate(names, 1):
             while name in unique:
@@ -114,7 +114,7 @@ class FilledTable:
         names = layer_names(self._options)
         for batch, indices, is_gap, (values, *extras) in self.layers():
             columns = self._unfilled(batch, indices)
-            for position, column in enumerate(self.placed.plan.values):
+            for position, column in enumerate(self.placed.roles.values):
                 old, numbers = columns[column], values[:, position]
                 if as_written and old.dtype == pl.String:
                     columns[column] = self._written_into(old, numbers, np.flatnonzero(is_gap[:, position]))
@@ -158,8 +158,8 @@ class FilledTable:
         """
         placed, columns = self.placed, self._given.get_columns()
         found: dict[int, tuple[int, pl.Series | None]] = {}
-        others = set(range(len(columns))) - {*placed.plan.label_columns, *placed.plan.values}
-        for number, (group, axis) in enumerate(zip(placed.plan.axes, placed.row_axes, strict=True)):
+        others = set(range(len(columns))) - {*placed.roles.label_columns, *placed.roles.values}
+        for number, (group, axis) in enumerate(zip(placed.roles.axes, placed.row_axes, strict=True)):
             for position, column in enumerate(group):
                 found[column] = number, None if axis.cells is None else axis.cells.to_series(position)
             if others and len(placed.row_axes) > 1 and 2 * axis.size <= len(axis.codes):

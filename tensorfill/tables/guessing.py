@@ -7,10 +7,10 @@ from math import prod
 from tensorfill.errors import InputError
 from tensorfill.solver.parameters import MAX_ORDER
 from tensorfill.tables.options import ReadOptions
+from tensorfill.tables.plan import Group
 from tensorfill.tables.sample import Kind, Sample
 from tensorfill.tables.time_parts import CALENDAR
 
-Group = tuple[int, ...]  # the column of one axis, or its parts, such as a date and a time of day
 _TIMES: tuple[Kind, ...] = ("date", "clock")
 
 

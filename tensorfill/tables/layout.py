@@ -1,35 +1,22 @@
 """Which columns of a table are labels and which are values: as the user says, or as the rows show."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
 from itertools import chain
 
 from tensorfill.errors import InputError
 from tensorfill.labels import quote
 from tensorfill.solver.parameters import MAX_ORDER
-from tensorfill.tables.account import Layout, listed
-from tensorfill.tables.guessing import Group, describes_an_axis, guess_axes
+from tensorfill.tables.account import listed
+from tensorfill.tables.guessing import describes_an_axis, guess_axes
 from tensorfill.tables.options import ReadOptions, split_commas
+from tensorfill.tables.plan import Group, Roles
 from tensorfill.tables.sample import Sample
 from tensorfill.tables.sources import Table
 
 
-@dataclass(frozen=True)
-class Plan:
-    axes: Sequence[Group]  # with none, rows are known by their position
-    values: Sequence[int]
-    layout: Layout
-
-    @property
-    def label_columns(self) -> list[int]:
-        return list(chain.from_iterable(self.axes))
-
-
-def make_plan(sample: Sample, options: ReadOptions) -> Plan:
+def guess_roles(sample: Sample, options: ReadOptions) -> Roles:
     table = sample.table
     if table.numbering is not None:
-        order = len(table.headers) - 1
-        return Plan([(column,) for column in range(order)], [order], "coordinates")
+        return Roles.of_cells(len(table.headers) - 1, "coordinates")
     values = [_find(table, name, "value") for name in _names(table, options.value)]
     axes = [_find_group(table, name) for name in _names(table, options.axes)]
     named = [*chain.from_iterable(axes), *values]
@@ -41,12 +28,12 @@ def make_plan(sample: Sample, options: ReadOptions) -> Plan:
         raise InputError("axes", f"a table may have at most {MAX_ORDER - 1} label columns")
     if options.layout == "wide" and len(axes) > 1:
         raise InputError("layout", "a wide table has one column of labels, but axes names several")
-    plan = Plan(axes, values, "long" if len(axes) > 1 else "wide")
+    roles = Roles(axes=axes, values=values, layout="long" if len(axes) > 1 else "wide")
     if not values:
-        values = _other_numbers(sample, plan)
-        if plan.layout == "long" and not options.axes:
+        values = _other_numbers(sample, roles)
+        if roles.layout == "long" and not options.axes:
             values = [column for column in values if not describes_an_axis(sample, column, axes)] or values
-    return replace(plan, values=values)
+    return roles.with_values(values)
 
 
 def _names(table: Table, option: list[str]) -> list[str]:
@@ -70,9 +57,9 @@ def _find(table: Table, name: str, option: str) -> int:
     raise InputError(option, f"there is no column {quote(name)}; the columns are {listed(names, 20)}")
 
 
-def _other_numbers(sample: Sample, plan: Plan) -> list[int]:
+def _other_numbers(sample: Sample, roles: Roles) -> list[int]:
     """An empty column is a series to fill too, unless it has no name in a table whose others have."""
-    table, labels, numbers = sample.table, plan.label_columns, sample.of_kind("number")
+    table, labels, numbers = sample.table, roles.label_columns, sample.of_kind("number")
     if not set(numbers) - set(labels) and sample.is_whole:
         names = [table.name(column) for column in range(len(table.headers))]
         problem = f"none of the columns {listed(names)} holds plain numbers to fill"

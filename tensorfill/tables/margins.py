@@ -1,9 +1,8 @@
-"""Where the data begin and end in a sheet of text: titles, the header, a row of units, totals and footnotes."""
+"""Guess where the data lie in a sheet of text: under titles, a header and units, and above any footers."""
 
 import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import lru_cache
 from itertools import chain, pairwise, zip_longest
 
@@ -11,11 +10,13 @@ from tensorfill.errors import InputError
 from tensorfill.labels import quote
 from tensorfill.tables.account import counted
 from tensorfill.tables.numbers import is_gap, is_number
+from tensorfill.tables.plan import Margins
+from tensorfill.tables.sheets import Sheet, Top, row_text
 from tensorfill.tables.sources import TextRows
 from tensorfill.tables.times import time_pattern
 
 HEAD_ROWS = 120
-TAIL_ROWS = 12
+_TAIL_ROWS = 12
 _JUDGED_COLUMNS = 100
 _CODE = re.compile(r"0\d+$")  # such as 001001
 _ALL_ONES = str.maketrans("0123456789", "1" * 10)  # Cells of one form then need one look.
@@ -23,37 +24,26 @@ _TOTAL = re.compile(r"(grand )?(totals?|sum|summe|gesamt|average|mean):?", re.I)
 _FOOTNOTE = re.compile(r"[#*©]|(sources?|notes?)\b", re.I)
 
 
-@dataclass(frozen=True)
-class Top:
-    """The rows above the data."""
-
-    titles: TextRows
-    header: Sequence[str] | None
-    units: TextRows
-
-    @property
-    def length(self) -> int:
-        return len(self.titles) + (self.header is not None) + len(self.units)
-
-    def headers(self, width: int) -> list[str]:
-        return [*(self.header or ()), *[""] * width][:width]
-
-    def notes(self, footers: TextRows) -> list[str]:
-        parts = {"above the table": self.titles, "under the header": self.units, "below the table": footers}
-        notes = [] if self.header is not None else ["Found no header; pass header=1 if the first row is one."]
-        for place, rows in parts.items():
-            if written := [cells for row in rows if (cells := _filled(row))]:
-                first = quote(row_text(next(row for row in rows if _filled(row))))
-                notes.append(f"Passed over {counted(len(written), 'row')} {place}: {first}.")
-        return notes
+def guess_margins(sheet: Sheet, header: int | None) -> Margins:
+    """`header` is the user's option."""
+    rows = sheet.head(HEAD_ROWS + (header or 0))
+    top = _find_top(rows, header)
+    body = rows[top.length :]
+    width, lacks_corner = _fit_header(top, body)
+    if not width:
+        problem = f"row {len(top.titles) + 1} is blank, so it names no column"
+        raise InputError("header", f"{problem}; pass the row that does, or header=0 if there is none")
+    return Margins(
+        width=width,
+        titles=len(top.titles),
+        has_header=top.header is not None,
+        lacks_corner=lacks_corner,
+        units=len(top.units),
+        footers=_count_footers(body, sheet.tail(_TAIL_ROWS)),
+    )
 
 
-def row_text(row: Sequence[str]) -> str:
-    return " ".join(cell.strip() for cell in row if cell.strip())
-
-
-def find_top(rows: TextRows, header: int | None) -> Top:
-    """`rows` are the first of the sheet, and `header` is the user's option."""
+def _find_top(rows: TextRows, header: int | None) -> Top:
     if not any(_filled(row) for row in rows):
         raise InputError("file", "is empty")
     if header == 0:
@@ -83,7 +73,27 @@ def find_top(rows: TextRows, header: int | None) -> Top:
     return Top(rows[:start], rows[start], ())
 
 
-def count_footers(head: TextRows, tail: TextRows) -> int:
+def _fit_header(top: Top, body: TextRows) -> tuple[int, bool]:
+    """The table's width, and whether the header lacks the corner above the row names, as R's does."""
+    widths = Counter(len(row) for row in body if row)
+    if not widths:
+        raise InputError("file", "has no rows under its header")
+    usual = widths.most_common(1)[0][0]
+    if top.header is None:
+        return usual, False
+    if usual == len(top.header) + 1 and any(row[-1].strip() for row in body if len(row) == usual):
+        names = [row[0] for row in body if row]
+        if len(widths) > 1 or len(set(names)) < len(names):
+            problem = f"the rows have {usual} fields, but the header has {usual - 1}"
+            raise InputError(
+                "file", f"{problem}; name every column, and quote any cell that holds the separator"
+            )
+        return usual, True
+    spare_are_empty = not any(cell.strip() for row in body for cell in row[len(top.header) :])
+    return max(len(top.header), *widths) if spare_are_empty else len(top.header), False
+
+
+def _count_footers(head: TextRows, tail: TextRows) -> int:
     """How many of the last rows are totals and footnotes, or blank rows around them."""
     count = 0
     for back, (row, above) in enumerate(pairwise(reversed(tail)), 1):

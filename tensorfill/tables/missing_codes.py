@@ -8,13 +8,13 @@ import numpy as np
 from tensorfill.errors import InputError
 from tensorfill.solver.arrays import Floats
 from tensorfill.tables.account import counted
+from tensorfill.tables.numbers import HUGE, blank_codes
 from tensorfill.tables.options import split_commas
 
 _NINES = re.compile(r"-9(\.9+)?|-?9{2,}(\.9+)?|-?(7{4,}|8{4,})")
 _LARGEST_INTEGERS = {
     sign * 2.0**bits - less for bits in (15, 16, 31, 32) for sign in (1, -1) for less in (0, 1)
 }
-_HUGE = 1e19
 _FEW = 3  # a number with no other mark of a code must occur this often
 _VARIED = 5  # with fewer distinct values than this, nothing stands out
 _GLANCE = 4096
@@ -40,16 +40,9 @@ class MissingCodes:
 
     def blank(self, values: Floats) -> tuple[Floats, list[str]]:
         """`values` (rows x quantities) with NaN for each code, and a note for each."""
-        notes = []
-        for code in self.numbers:
-            with np.errstate(over="ignore"):
-                single = float(np.float32(code))  # as a file of single precision holds it
-            coded = (values == code) | (values == (single if np.isfinite(single) else code))
-            if not float(code).is_integer() or abs(code) >= _HUGE:
-                coded |= np.isclose(values, code, rtol=1e-7, atol=0)
-            values = np.where(coded, np.nan, values)
-            notes.append(f"Read {_spell(code)} as missing, in {counted(int(coded.sum()), 'cell')}.")
-        return values, notes
+        values, counts = blank_codes(values, self.numbers)
+        found = zip(self.numbers, counts, strict=True)
+        return values, [f"Read {_spell(code)} as missing, in {counted(n, 'cell')}." for code, n in found]
 
     def refuse_likely(self, values: Floats, lows: Floats, highs: Floats) -> None:
         """Stop at a likely code among `values`, whose columns have these least and greatest values."""
@@ -69,7 +62,7 @@ def _spell(code: float) -> str:
 
 
 def _is_customary(code: float) -> bool:
-    return abs(code) >= _HUGE or code in _LARGEST_INTEGERS or _NINES.fullmatch(_spell(code)) is not None
+    return abs(code) >= HUGE or code in _LARGEST_INTEGERS or _NINES.fullmatch(_spell(code)) is not None
 
 
 def _find_code(values: Floats, lows: Floats, highs: Floats) -> float | None:
@@ -99,7 +92,7 @@ def _stands_apart(values: Floats, code: float) -> bool:
         return False
     distance, span = np.abs(rest - code).min(), np.ptp(rest)
     varied = len(np.unique(rest[:_GLANCE])) >= _VARIED or len(np.unique(rest)) >= _VARIED
-    if abs(code) >= _HUGE:
+    if abs(code) >= HUGE:
         return bool(np.abs(rest).max() < 1e-6 * abs(code))
     if _is_customary(code) and abs(code) >= 99 and (code < 0 or count >= _FEW or distance > 3 * span):
         return bool(varied or abs(code) >= 999)

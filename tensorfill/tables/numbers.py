@@ -1,13 +1,13 @@
 """Numbers as people write them: decimal commas, grouped thousands, and the usual spellings of a gap."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
+import numpy as np
 import polars as pl
 
-from tensorfill.errors import InputError
-from tensorfill.labels import quote
+from tensorfill.solver.arrays import Floats
 
 GAP_WORDS = frozenset(
     {"", "na", "n/a", "n.a.", "nan", "-nan", "null", "none", "nil", "missing", "<na>", "\\n", "nat"}
@@ -16,6 +16,7 @@ GAP_WORDS = frozenset(
 )
 NUMBER_LIKE = r"^[(+\-\u2212]?[.,]?\d[\d.,' \u00a0\u202f\u2019]*([eE][+-]?\d+)?[)\-]?$"
 _NUMBER_LIKE = re.compile(NUMBER_LIKE)
+HUGE = 1e19  # a code of this size has more digits than a file keeps
 _SPACES = r" '\u2019"
 
 
@@ -66,21 +67,15 @@ class Notation:
         return cells.to_frame().select(number).to_series()
 
 
-def find_decimal_mark(cells: pl.Series, separator: str) -> str:
-    """Tell 1,234 from 1.234 by the other cells, or refuse to."""
-    cells = cells.drop_nulls()
-    if separator != ";" and not cells.str.contains(",", literal=True).any():
-        return "."
-    cells = cells.str.strip_chars()
-    cells = cells.filter(cells.str.contains(NUMBER_LIKE))
-    either = cells.str.contains(r"^\D?[1-9]\d{0,2}[.,]\d{3}\D?$")
-    telling = cells.filter(~either)
-    points = telling.str.contains(r"^[^.]*\.[^.,]*$|,\d{3},").sum()
-    commas = telling.str.contains(r"^[^,]*,[^.,]*$|\.\d{3}\.").sum()
-    if points or commas:
-        return "." if points >= commas else ","
-    doubtful = cells.filter(either)
-    if doubtful.is_empty() or (telling.is_empty() and not doubtful.str.contains(",").any()):
-        return "."
-    problem = f"the mark in {quote(doubtful[0])} may be a decimal mark or group thousands"
-    raise InputError("decimal", f"{problem}; pass decimal=. or decimal=,")
+def blank_codes(values: Floats, codes: Sequence[float]) -> tuple[Floats, list[int]]:
+    """`values` with NaN for each number that stands for a gap, and how many cells each filled."""
+    counts = []
+    for code in codes:
+        with np.errstate(over="ignore"):
+            single = float(np.float32(code))  # as a file of single precision holds it
+        coded = (values == code) | (values == (single if np.isfinite(single) else code))
+        if not float(code).is_integer() or abs(code) >= HUGE:
+            coded |= np.isclose(values, code, rtol=1e-7, atol=0)
+        values = np.where(coded, np.nan, values)
+        counts.append(int(coded.sum()))
+    return values, counts

@@ -10,6 +10,7 @@ import numpy as np
 import polars as pl
 
 from tensorfill.errors import InputError
+from tensorfill.tables.choosing import Guesser
 from tensorfill.tables.filled_table import FilledTable
 from tensorfill.tables.options import Limits, ReadOptions
 from tensorfill.tables.pandas_objects import from_pandas, to_pandas
@@ -34,10 +35,10 @@ def adapt(data: Any, options: ReadOptions, limits: Limits) -> tuple[Table | Dens
         table, rebuild = adapt(data.to_frame("value"), options, limits)
         return table, lambda filled: rebuild(filled)["value"].rename(data.name)
     if _is_a(data, "xarray.DataArray"):
-        dense, _ = from_xarray(data.to_dataset(name="the array"), [], limits, "xarray")
+        dense, _ = from_xarray(data.to_dataset(name="the array"), list, limits, "xarray")
         return dense, lambda filled: data.copy(data=filled)
     if _is_a(data, "xarray.Dataset"):
-        dense, names = from_xarray(data, options.variable, limits, "xarray")
+        dense, names = from_xarray(data, Guesser(options).variables, limits, "xarray")
         return dense, lambda filled: to_xarray(filled, data, names)
     if isinstance(data, np.ma.MaskedArray):
         values = np.where(np.ma.getmaskarray(data), np.nan, _as_array(data.data))

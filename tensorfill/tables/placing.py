@@ -1,13 +1,12 @@
 """Read a table's labels and numbers, which places each of its cells in a tensor."""
 
 import operator
-from collections import Counter
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from math import prod
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 import polars as pl
@@ -17,12 +16,11 @@ from tensorfill.labels import Axis, quote
 from tensorfill.solver.arrays import Floats, Integers
 from tensorfill.solver.parameters import MAX_AXIS_LENGTH, MAX_ORDER
 from tensorfill.tables.account import counted
-from tensorfill.tables.axes import ReadAxis, as_text, read_axis
-from tensorfill.tables.columns import load_columns, rows_with_content
-from tensorfill.tables.layout import Plan
-from tensorfill.tables.options import Limits, ReadOptions
-from tensorfill.tables.sample import Sample
-from tensorfill.tables.sources import Numbering, Table, key
+from tensorfill.tables.columns import rows_with_content
+from tensorfill.tables.head import Head
+from tensorfill.tables.plan import Roles
+from tensorfill.tables.sources import Dense, Numbering, Table, key
+from tensorfill.tables.spellings import Codes, ReadAxis, as_text, by_position
 
 _BLOCK_ROWS = 1 << 17  # Their keys stay in the cache.
 
@@ -32,7 +30,7 @@ class Placed:
     """Row r and value column c lie at each row axis's `codes[r]`, and at the column axis's `codes[c]`."""
 
     table: Table
-    plan: Plan
+    roles: Roles
     rows: Integers | None  # the rows of the table that are not blank, if any are
     row_axes: Sequence[ReadAxis]
     column_axis: ReadAxis | None
@@ -49,6 +47,16 @@ class Placed:
 
     def row_number(self, row: int) -> int:
         return self.table.first_row + int(row if self.rows is None else self.rows[row])
+
+    def observed_cells(self) -> tuple[list[Codes], Floats]:
+        """Their indices and values, column by column. A cell that is given twice comes twice."""
+        is_observed = ~np.isnan(self.values.T)
+        if self.column_axis is None and is_observed.all():
+            return [axis.codes for axis in self.row_axes], self.values[:, 0]
+        indices = [np.broadcast_to(axis.codes, is_observed.shape)[is_observed] for axis in self.row_axes]
+        if self.column_axis is not None:
+            indices.append(np.repeat(self.column_axis.codes, is_observed.sum(axis=1)))
+        return indices, self.values.T[is_observed]
 
     @cached_property
     def distinct_rows(self) -> int:
@@ -77,22 +85,38 @@ class Placed:
         return keys
 
 
-def place(sample: Sample, plan: Plan, options: ReadOptions, limits: Limits) -> Placed:
-    frame, decimal = load_columns(sample, plan, options.decimal, limits)
-    table = replace(sample.table, style=replace(sample.table.style, decimal=decimal))
-    if plan.layout == "long" and not options.value:
-        # Here an empty column is no quantity, but room for remarks.
-        used = [column for column in plan.values if frame[key(column)].count()]
-        plan = replace(plan, values=used or plan.values)
+@dataclass(frozen=True)
+class PlacedArray:
+    """Position p of the array's axis n lies at `axes[n].codes[p]` in the tensor."""
+
+    source: Dense
+    axes: Sequence[ReadAxis]
+    values: Floats  # with NaN in the gaps, and at least two axes
+
+
+class AxisReader(Protocol):
+    """Gives the axis with this `number`: by guessing, or from a roles."""
+
+    def of_columns(
+        self, number: int, name: str, columns: pl.DataFrame, place: Callable[[int], str]
+    ) -> ReadAxis:
+        """`place` names a row in a message."""
+
+    def of_header(self, number: int, name: str, names: list[str]) -> ReadAxis: ...
+
+
+def place(head: Head, roles: Roles, frame: pl.DataFrame, decimal: str, reader: AxisReader) -> Placed:
+    """`frame` and `decimal` are what `load_columns` gave."""
+    table = replace(head.table, style=replace(head.table.style, decimal=decimal))
     notes = ["Numbers have a decimal comma."] if decimal == "," else []
-    rows = rows_with_content(table, plan, frame, sample.notation)
+    rows = rows_with_content(table, roles, frame, head.notation)
     if rows is not None:
         if inner := int(rows[-1]) + 1 - len(rows):
             notes.append(f"Passed over {counted(inner, 'blank row')}.")
         frame = frame[rows]
-    placed = Placed(table, plan, rows, (), _column_axis(table, plan, options), np.empty(0), notes)
-    numbers = frame.select(map(key, plan.values))
-    values, *row_axes = _in_threads([numbers.to_numpy, *_axis_readers(placed, frame, options)])
+    placed = Placed(table, roles, rows, (), _column_axis(table, roles, reader), np.empty(0), notes)
+    numbers = frame.select(map(key, roles.values))
+    values, *row_axes = _in_threads([numbers.to_numpy, *_axis_readers(placed, frame, reader)])
     return replace(placed, values=values, row_axes=row_axes)
 
 
@@ -101,10 +125,10 @@ def _in_threads(tasks: Sequence[Callable[[], Any]]) -> list[Any]:
         return list(threads.map(operator.call, tasks))
 
 
-def _axis_readers(placed: Placed, frame: pl.DataFrame, options: ReadOptions) -> list[Callable[[], ReadAxis]]:
-    table, groups = placed.table, placed.plan.axes
+def _axis_readers(placed: Placed, frame: pl.DataFrame, reader: AxisReader) -> list[Callable[[], ReadAxis]]:
+    table, groups = placed.table, placed.roles.axes
     if not groups:
-        return [partial(ReadAxis, Axis("row"), frame.height, np.arange(frame.height, dtype=np.int32))]
+        return [partial(by_position, Axis("row"), frame.height)]
     if table.numbering is not None:
         if len(groups) > MAX_ORDER:
             raise InputError("file", f"has {len(groups)} axes, and the most is {MAX_ORDER}")
@@ -117,13 +141,13 @@ def _axis_readers(placed: Placed, frame: pl.DataFrame, options: ReadOptions) -> 
         ]
     return [
         partial(
-            read_axis,
+            reader.of_columns,
+            number,
             "+".join(map(table.name, group)),
             frame.select(map(key, group)),
-            options.date_order,
             lambda row: f"row {placed.row_number(row)}",
         )
-        for group in groups
+        for number, group in enumerate(groups)
     ]
 
 
@@ -148,23 +172,12 @@ def _numbered_axis(placed: Placed, cells: pl.Series, axis: int, numbering: Numbe
     )
 
 
-def _column_axis(table: Table, plan: Plan, options: ReadOptions) -> ReadAxis | None:
-    if len(plan.axes) > 1 and len(plan.values) == 1:
+def _column_axis(table: Table, roles: Roles, reader: AxisReader) -> ReadAxis | None:
+    if len(roles.axes) > 1 and len(roles.values) == 1:
         return None
-    codes, names = np.arange(len(plan.values), dtype=np.int32), [table.name(column) for column in plan.values]
-    if not table.style.has_header or plan.layout == "coordinates":
-        return ReadAxis(Axis("column"), len(codes), codes)
-    taken = {table.name(column) for column in plan.label_columns}
-    name = "variable" if plan.layout == "long" or "column" in taken else "column"
-    try:
-        axis = read_axis(name, pl.DataFrame({name: names}), options.date_order, lambda _: "the header")
-    except InputError as error:
-        if error.field == "date_order":
-            raise
-        axis = ReadAxis(Axis(name, tuple(names)), len(names), codes, "text")  # dates, and other names
-    if len(set(names)) < len(names) or len(np.unique(axis.codes)) < len(names):
-        twice = Counter(names).most_common(1)[0][0]
-        raise InputError(
-            "file", f"two columns are called {quote(twice)}, or the like; give each its own name"
-        )
-    return axis
+    names = [table.name(column) for column in roles.values]
+    if not table.style.has_header or roles.layout == "coordinates":
+        return by_position(Axis("column"), len(names))
+    taken = {table.name(column) for column in roles.label_columns}
+    name = "variable" if roles.layout == "long" or "column" in taken else "column"
+    return reader.of_header(max(1, len(roles.axes)), name, names)

@@ -1,4 +1,4 @@
-"""From a file, table or array to a data set, with the account of how it was read."""
+"""Read a source for the first time: guess a plan, and give its cells with an account of how they were read."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -24,29 +24,22 @@ from tensorfill.tables.account import (
     counted,
     listed,
 )
-from tensorfill.tables.axes import Codes, ReadAxis, as_text, read_axis
+from tensorfill.tables.axes import read_axis, read_coordinates, read_header
+from tensorfill.tables.choosing import Guesser
+from tensorfill.tables.columns import load_columns
 from tensorfill.tables.dataset import Dataset
+from tensorfill.tables.decimal_mark import guess_decimal_mark
 from tensorfill.tables.formats import open_source
-from tensorfill.tables.layout import make_plan
+from tensorfill.tables.layout import guess_roles
 from tensorfill.tables.missing_codes import MissingCodes
 from tensorfill.tables.new_slices import options_like
 from tensorfill.tables.numbers import GAP_WORDS, Notation
 from tensorfill.tables.options import Limits, ReadOptions
-from tensorfill.tables.placing import Placed, place
+from tensorfill.tables.placing import Placed, PlacedArray, place
+from tensorfill.tables.plan import Plan, Roles
 from tensorfill.tables.sample import Sample
-from tensorfill.tables.sources import Dense, Table
-
-_SAMPLE_ROWS = 20_000
-_SAMPLE_CELLS = 2_000_000
-
-
-@dataclass(frozen=True)
-class PlacedArray:
-    """Position p of the array's axis n lies at `axes[n].codes[p]` in the tensor."""
-
-    source: Dense
-    axes: Sequence[ReadAxis]
-    values: Floats  # with NaN in the gaps, and at least two axes
+from tensorfill.tables.sources import Dense, Table, key, source_plan
+from tensorfill.tables.spellings import Codes, ReadAxis, as_text
 
 
 @dataclass(frozen=True)
@@ -59,17 +52,15 @@ class Parsed:
 
 def read_dataset(path: Path, name: str, options: ReadOptions, limits: Limits) -> Dataset:
     """Quicker than `read_file`, because no cell is kept as text."""
-    with open_source(path, name, options, limits) as source:
+    with open_source(path, Guesser(options, name), limits) as source:
         return read_source(source, options, limits).dataset
 
 
 def read_file(
     path: Path, name: str, options: ReadOptions, limits: Limits, like: Sequence[Axis] | None = None
 ) -> Parsed:
-    with open_source(path, name, options, limits) as source:
-        if isinstance(source, Table):
-            source = replace(source, frame=source.collect(source.frame).lazy(), with_numbers=None)
-        return read_source(source, options, limits, like)
+    with open_source(path, Guesser(options, name), limits) as source:
+        return read_source(source.in_memory() if isinstance(source, Table) else source, options, limits, like)
 
 
 def read_source(
@@ -85,58 +76,95 @@ def read_source(
     if not source.headers:
         raise InputError("file", "has no columns")
     notation = Notation(gap_words=GAP_WORDS | codes.words)
-    wanted = min(_SAMPLE_ROWS, _SAMPLE_CELLS // len(source.headers) + 100)
-    rows = source.collect(source.frame.head(wanted))
-    sample = Sample(source, rows, rows.height < wanted, notation)
+    sample = Sample.of(source, notation)
     if sample.is_whole and not len(sample):
         raise InputError("file", "has no rows of data")
-    placed = place(sample, make_plan(sample, options), options, limits)
+    placed = _place(sample, guess_roles(sample, options), options, limits)
     is_guess = not (sample.is_whole or options.axes or source.numbering)
     if is_guess and placed.distinct_rows < len(placed.values):  # The first rows did not show every axis.
-        plan = make_plan(Sample(source, source.collect(source.frame), True, notation), options)
-        placed = placed if plan == placed.plan else place(sample, plan, options, limits)
+        roles = guess_roles(Sample(source, source.collect(source.frame), True, notation), options)
+        placed = placed if roles == placed.roles else _place(sample, roles, options, limits)
     return _read_table(placed, sample, codes, options)
 
 
+@dataclass(frozen=True)
+class _GuessedAxes:
+    """An `AxisReader`."""
+
+    date_order: str | None
+
+    def of_columns(
+        self, number: int, name: str, columns: pl.DataFrame, place: Callable[[int], str]
+    ) -> ReadAxis:
+        return read_axis(name, columns, self.date_order, place)
+
+    def of_header(self, number: int, name: str, names: list[str]) -> ReadAxis:
+        return read_header(name, names, self.date_order)
+
+
+def _place(sample: Sample, roles: Roles, options: ReadOptions, limits: Limits) -> Placed:
+    def find_decimal(cells: pl.Series) -> str | None:
+        return options.decimal or guess_decimal_mark(cells, sample.table.style.separator)
+
+    frame, decimal = load_columns(sample, roles, find_decimal, limits)
+    if roles.layout == "long" and not options.value:
+        # Here an empty column is no quantity, but room for remarks.
+        roles = roles.with_values(
+            [column for column in roles.values if frame[key(column)].count()] or roles.values
+        )
+    return place(sample, roles, frame, decimal, _GuessedAxes(options.date_order))
+
+
 def _read_table(placed: Placed, sample: Sample, codes: MissingCodes, options: ReadOptions) -> Parsed:
-    table, plan, is_repeated = placed.table, placed.plan, placed.distinct_rows < len(placed.values)
+    table, roles, is_repeated = placed.table, placed.roles, placed.distinct_rows < len(placed.values)
 
     def name_cell(row: int, column: int) -> str:
-        return f"row {placed.row_number(row)} of column {quote(table.name(plan.values[column]))}"
+        return f"row {placed.row_number(row)} of column {quote(table.name(roles.values[column]))}"
 
     matrix, notes = _screen(placed.values, codes, name_cell)
     placed = replace(placed, values=matrix) if notes else placed
-    indices, values = _observed_cells(placed)
+    indices, values = placed.observed_cells()
     if is_repeated:
         given = len(values)
         indices, values = _merge(placed, indices, values, options)
         if given > len(values):
             how = "which agree" if options.duplicates == "error" else f"taking the {options.duplicates}"
             notes.append(f"Merged {counted(given - len(values), 'repeated cell')}, {how}.")
-    roles: dict[int, Role] = dict.fromkeys(plan.label_columns, "axis")
-    roles.update(dict.fromkeys(plan.values, "value"))
-    others = [column for column in range(len(table.headers)) if column not in roles]
+    role_of: dict[int, Role] = dict.fromkeys(roles.label_columns, "axis")
+    role_of.update(dict.fromkeys(roles.values, "value"))
+    others = [column for column in range(len(table.headers)) if column not in role_of]
     ignored = [table.name(column) for column in others]
     if ignored:
         notes.append(f"Not fitted, and given back unchanged: {listed(ignored)}.")
     if amounts := [table.name(column) for column in others if sample.holds_amounts(column)]:
         notes.append(f"To have {listed(amounts)} filled, take the units or currency signs out of the cells.")
-    if not plan.axes:
+    if not roles.axes:
         notes.append("Each row is a record of its own. If some columns are labels, name them in axes.")
-    elif plan.layout != "wide" and placed.distinct_rows < prod(placed.row_shape):
+    elif roles.layout != "wide" and placed.distinct_rows < prod(placed.row_shape):
         notes.append("Cells that are absent are read as gaps, not as zeros.")
     shown = sample.rows[:PREVIEW_ROWS, :PREVIEW_COLUMNS]
+    plan = Plan(
+        source=source_plan(table),
+        roles=roles,
+        decimal=table.style.decimal,
+        gap_words=sorted(sample.notation.gap_words),
+        gap_numbers=list(codes.numbers),
+        duplicates=options.duplicates,
+        axes=[axis.plan for axis in placed.axes],
+    )
     dataset = _dataset(
+        plan,
         indices,
         values,
         placed.axes,
-        len(plan.axes) if plan.layout == "long" and placed.column_axis else None,
+        len(roles.axes) if roles.layout == "long" and placed.column_axis else None,
         [*table.notes, *placed.notes, *notes],
         format=table.format,
-        layout=plan.layout,
+        layout=roles.layout,
         rows=len(matrix),
         columns=[
-            ColumnAccount(name=table.name(c)[:200], role=roles.get(c, "ignored")) for c in range(shown.width)
+            ColumnAccount(name=table.name(c)[:200], role=role_of.get(c, "ignored"))
+            for c in range(shown.width)
         ],
         preview=pl.DataFrame([as_text(cells).str.head(200) for cells in shown]).rows(),
         ignored=ignored,
@@ -162,17 +190,6 @@ def _screen(
     return matrix, notes
 
 
-def _observed_cells(placed: Placed) -> tuple[list[Codes], Floats]:
-    """Their indices and values, column by column."""
-    is_observed = ~np.isnan(placed.values.T)
-    if placed.column_axis is None and is_observed.all():
-        return [axis.codes for axis in placed.row_axes], placed.values[:, 0]
-    indices = [np.broadcast_to(axis.codes, is_observed.shape)[is_observed] for axis in placed.row_axes]
-    if placed.column_axis is not None:
-        indices.append(np.repeat(placed.column_axis.codes, is_observed.sum(axis=1)))
-    return indices, placed.values.T[is_observed]
-
-
 def _merge(
     placed: Placed, indices: list[Codes], values: Floats, options: ReadOptions
 ) -> tuple[list[Codes], Floats]:
@@ -189,7 +206,7 @@ def _merge(
         where = f"rows {', '.join(map(str, numbers[:-1]))} and {numbers[-1]}"
         problem = f"{where} give different values for the cell {labels}"
         remedy = "pass duplicates=mean, sum or last"
-        if placed.plan.layout != "coordinates":
+        if placed.roles.layout != "coordinates":
             remedy += (
                 "; or name more label columns in axes; or pass layout=wide if each row is a record of its own"
             )
@@ -214,31 +231,34 @@ def _read_array(source: Dense, codes: MissingCodes, limits: Limits) -> Parsed:
 
     matrix, notes = _screen(np.ascontiguousarray(array, np.float64).reshape(-1, width), codes, name_cell)
     values = matrix.reshape(shape)
-    axes = [_array_axis(source, axis, size) for axis, size in enumerate(shape)]
+    names = [*source.names, *(f"axis_{axis}" for axis in range(len(source.names), len(shape)))]
+    axes = [
+        read_coordinates(names[axis], source.coordinates.get(axis), size) for axis, size in enumerate(shape)
+    ]
     is_observed = ~np.isnan(values)
     indices = [
         np.broadcast_to(axis.codes.reshape(-1, *[1] * (len(shape) - 1 - n)), shape)[is_observed]
         for n, axis in enumerate(axes)
     ]
     notes = [*source.notes, *notes]
+    plan = Plan(
+        source=source_plan(source), gap_numbers=list(codes.numbers), axes=[axis.plan for axis in axes]
+    )
     dataset = _dataset(
-        indices, values[is_observed], axes, source.quantity_axis, notes, format=source.format, layout="array"
+        plan,
+        indices,
+        values[is_observed],
+        axes,
+        source.quantity_axis,
+        notes,
+        format=source.format,
+        layout="array",
     )
     return Parsed(dataset, PlacedArray(source, axes, values))
 
 
-def _array_axis(source: Dense, axis: int, size: int) -> ReadAxis:
-    """Coordinates serve as labels if each position has its own."""
-    name = source.names[axis] if axis < len(source.names) else f"axis_{axis}"
-    labels = source.coordinates.get(axis)
-    if labels is not None and not labels.has_nulls():
-        read = read_axis(name, labels.to_frame(), None, lambda position: f"position {position}")
-        if len(np.unique(read.codes)) == size:
-            return read
-    return ReadAxis(Axis(name), size, np.arange(size, dtype=np.min_scalar_type(size)))
-
-
 def _dataset(
+    plan: Plan,
     indices: list[Codes],
     values: Floats,
     axes: Sequence[ReadAxis],
@@ -259,8 +279,6 @@ def _dataset(
         notes=notes,
         **account,
     )
-    periods = {
-        number: axis.grid.periods for number, axis in enumerate(axes) if axis.grid and axis.grid.periods
-    }
+    periods = {number: axis.periods for number, axis in enumerate(axes) if axis.periods}
     cells = Cells(indices, values, tuple(shape), quantity_axis, periods)
-    return Dataset(cells, tuple(axis.axis for axis in axes), reading)
+    return Dataset(cells, tuple(axis.axis for axis in axes), reading, plan)

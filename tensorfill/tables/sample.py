@@ -1,16 +1,15 @@
 """What the first rows of a table say about its columns."""
 
 import re
-from collections.abc import Sequence
 from functools import cached_property
 from itertools import compress
 from typing import Literal
 
 import polars as pl
 
-from tensorfill.tables.axes import as_text
-from tensorfill.tables.numbers import NUMBER_LIKE, Notation
-from tensorfill.tables.sources import Table, key
+from tensorfill.tables.head import Head
+from tensorfill.tables.numbers import NUMBER_LIKE
+from tensorfill.tables.spellings import as_text
 from tensorfill.tables.times import has_date, time_pattern
 
 Kind = Literal["number", "date", "clock", "text", "empty"]
@@ -24,22 +23,8 @@ _AMOUNT = r"^\s*-?([$€£¥] ?-?[\d.,]+|[\d.,]+( ?[%€°]\S*| \p{L}\S*))\s*$"
 _GLANCE = 500
 
 
-class Sample:
-    """`rows` are the first of the table, or all of them."""
-
-    def __init__(self, table: Table, rows: pl.DataFrame, is_whole: bool, notation: Notation) -> None:
-        self.table, self.is_whole, self.notation = table, is_whole, notation
-        blank = pl.all_horizontal(pl.all().is_null())
-        if rows.dtypes[0] == pl.String:
-            blank = pl.all_horizontal(
-                pl.first().str.strip_chars().fill_null("") == "", pl.exclude(key(0)).is_null()
-            )
-        self.rows = rows.filter(~blank)
-        self._columns = self.rows.get_columns()
-        self._distinct: dict[tuple[int, ...], int] = {}
-
-    def __len__(self) -> int:
-        return self.rows.height
+class Sample(Head):
+    """The first rows, and what each column seems to hold."""
 
     @cached_property
     def kinds(self) -> list[Kind]:
@@ -48,15 +33,6 @@ class Sample:
 
     def of_kind(self, *kinds: Kind) -> list[int]:
         return [column for column, kind in enumerate(self.kinds) if kind in kinds]
-
-    def distinct(self, columns: Sequence[int]) -> int:
-        """How many different rows these columns hold."""
-        chosen = tuple(sorted(columns))
-        if chosen not in self._distinct:
-            self._distinct[chosen] = (
-                self.rows.select(map(key, chosen)).hash_rows().n_unique() if chosen else 1
-            )
-        return self._distinct[chosen]
 
     def gaps(self, column: int) -> int:
         cells = self._columns[column]

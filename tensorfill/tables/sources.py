@@ -1,7 +1,7 @@
 """What every reader gives: a table or a dense array, with nothing interpreted yet."""
 
-from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -10,8 +10,11 @@ from numpy.typing import NDArray
 
 from tensorfill.errors import InputError
 from tensorfill.solver.arrays import Mask
+from tensorfill.tables.plan import SourcePlan
 
 TextRows = Sequence[Sequence[str]]
+Shapes = Mapping[str, tuple[int, ...]]  # of the arrays in a file, by name
+Choices = Mapping[str, Any]  # the fields of a `SourcePlan` that its reader had to ask for
 
 
 @dataclass(frozen=True)
@@ -58,6 +61,7 @@ class Table:
     explain: Callable[[Exception], InputError] = _unreadable  # why Polars could not read the frame
     # Given the rows with no value in them, those that only space the table out. By default, none.
     spacers: Callable[[Mask], Mask] = np.zeros_like
+    choices: Choices = field(default_factory=dict)
 
     @property
     def is_typed(self) -> bool:
@@ -66,6 +70,10 @@ class Table:
 
     def name(self, column: int) -> str:
         return self.headers[column].strip() or f"column_{column + 1}"
+
+    def in_memory(self) -> "Table":
+        """The same table, which outlasts its file."""
+        return replace(self, frame=self.collect(self.frame).lazy(), with_numbers=None)
 
     def collect(self, query: pl.LazyFrame) -> pl.DataFrame:
         try:
@@ -84,6 +92,11 @@ class Dense:
     coordinates: dict[int, pl.Series] = field(default_factory=dict)
     quantity_axis: int | None = None
     notes: Sequence[str] = ()
+    choices: Choices = field(default_factory=dict)
+
+
+def source_plan(source: Table | Dense) -> SourcePlan:
+    return SourcePlan(format=source.format, **source.choices)
 
 
 def key(column: int) -> str:

@@ -11,9 +11,9 @@ from typing import Any
 import polars as pl
 
 from tensorfill.errors import TooLargeError
-from tensorfill.tables.axes import as_text
 from tensorfill.tables.filled_table import FilledTable
 from tensorfill.tables.sources import Table
+from tensorfill.tables.spellings import as_text
 
 _MOST_ROWS, _MOST_COLUMNS, _MOST_CHARACTERS = 1_048_576, 16_384, 32_767
 _SHEET_NAME = re.compile(r"(?!')[^][:*?/\\]{1,31}(?<!')")

@@ -16,14 +16,13 @@ from numpy.lib import format as npy
 from tensorfill.errors import InputError
 from tensorfill.labels import numbered_axes
 from tensorfill.tables.account import FillSummary
-from tensorfill.tables.axes import as_text
 from tensorfill.tables.filled_array import FilledArray, check_tensor, filled_array, long_table
 from tensorfill.tables.filled_rows import rows_to_add
 from tensorfill.tables.filled_table import FilledTable, Filler, layer_names
 from tensorfill.tables.options import FillOptions, Limits, OutputFormat
-from tensorfill.tables.placing import Placed
-from tensorfill.tables.reader import PlacedArray
+from tensorfill.tables.placing import Placed, PlacedArray
 from tensorfill.tables.sources import Style, TextRows
+from tensorfill.tables.spellings import as_text
 from tensorfill.tables.worksheet import check_worksheet, write_workbook
 
 
@@ -67,12 +66,12 @@ def check_output(
     placed: Placed | PlacedArray, format: OutputFormat, options: FillOptions, limits: Limits
 ) -> None:
     """What can be refused with no model, and so before a fit."""
-    if isinstance(placed, Placed) and format == "npy" and placed.plan.layout != "wide":
+    if isinstance(placed, Placed) and format == "npy" and placed.roles.layout != "wide":
         check_tensor(placed, limits)
     elif isinstance(placed, Placed):
         rows = len(placed.values) + rows_to_add(placed, options.rows, limits)
         if format == "xlsx":
-            extras = len(placed.plan.values) * len(layer_names(options))
+            extras = len(placed.roles.values) * len(layer_names(options))
             check_worksheet(placed.table, rows, len(placed.table.headers) + extras)
     if format in ("tns", "mtx"):
         source = placed.table.format if isinstance(placed, Placed) else None

@@ -1,6 +1,6 @@
 """xarray's variables as one dense array, and their filled copies."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from math import prod
 from typing import TYPE_CHECKING, Any
 
@@ -10,18 +10,18 @@ from numpy.typing import NDArray
 
 from tensorfill.errors import InputError
 from tensorfill.tables.account import listed
-from tensorfill.tables.options import Limits, split_commas
+from tensorfill.tables.options import Limits
 from tensorfill.tables.pandas_objects import as_polars
-from tensorfill.tables.sources import Dense
+from tensorfill.tables.sources import Dense, Shapes
 
 if TYPE_CHECKING:
     import xarray
 
 
 def from_xarray(
-    variables: "xarray.Dataset", wanted: list[str], limits: Limits, format: str
+    variables: "xarray.Dataset", choose: Callable[[Shapes], list[str]], limits: Limits, format: str
 ) -> tuple[Dense, list[Hashable]]:
-    """The variables asked for, or else those with the most axes. Several become one more axis."""
+    """The variables that `choose` picks among those of numbers. Several become one more axis."""
     numeric = {
         str(name): name
         for name, array in variables.data_vars.items()
@@ -29,10 +29,7 @@ def from_xarray(
     }
     if not numeric:
         raise InputError("file", "holds no array of numbers")
-    most = max(variables[name].ndim for name in numeric.values())
-    chosen = split_commas(wanted) or [text for text, name in numeric.items() if variables[name].ndim == most]
-    if set(chosen) - set(numeric) or len(set(chosen)) < len(chosen):
-        raise InputError("variable", f"should be among {listed(list(numeric))}, each once")
+    chosen = choose({text: variables[name].shape for text, name in numeric.items()})
     arrays = [variables[numeric[text]] for text in chosen]
     dims = arrays[0].dims
     if any(set(array.dims) != set(dims) for array in arrays):
@@ -48,11 +45,14 @@ def from_xarray(
     }
     others = [str(name) for name in variables.data_vars if str(name) not in chosen]
     notes = [f"Read {listed(chosen)}, and not {listed(others)}."] if others else []
+    choices = {"arrays": chosen}
     values = [array.transpose(*dims).to_numpy() for array in arrays]
     if len(values) == 1:
-        return Dense(format, values[0], names, coordinates, None, notes), [arrays[0].name]
+        return Dense(format, values[0], names, coordinates, None, notes, choices), [arrays[0].name]
     coordinates[len(dims)] = pl.Series(chosen)
-    dense = Dense(format, np.stack(values, axis=-1), [*names, "variable"], coordinates, len(dims), notes)
+    dense = Dense(
+        format, np.stack(values, axis=-1), [*names, "variable"], coordinates, len(dims), notes, choices
+    )
     return dense, [array.name for array in arrays]
 
 

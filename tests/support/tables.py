@@ -1,12 +1,16 @@
 """Small files for the tests of reading and filling."""
 
+import io
 from datetime import datetime, timedelta
 
 import numpy as np
 import polars as pl
 
+from tensorfill.archive import dataset_file
 from tensorfill.tables.options import Limits, ReadOptions
-from tensorfill.tables.reader import read_dataset
+from tensorfill.tables.placing import Placed
+from tensorfill.tables.reader import read_dataset, read_file
+from tensorfill.tables.rereading import read_again
 
 QUICK = {"method": "block-tt", "max_iterations": 12}
 
@@ -33,7 +37,26 @@ def write(folder, content, name="data.csv"):
 
 
 def read(path, limits=None, **options):
-    return read_dataset(path, path.name, ReadOptions(**options), limits or Limits())
+    """Also holds that the stored plan reads the file in the same way, so every test of reading tests that."""
+    arguments = path, path.name, ReadOptions(**options), limits or Limits()
+    dataset = read_dataset(*arguments)
+    assert_placed_alike(read_again(path, stored(dataset), {}, Limits()), read_file(*arguments).placed)
+    return dataset
+
+
+def stored(dataset):
+    dataset.save(file := io.BytesIO())
+    return dataset_file.read_dataset(io.BytesIO(file.getvalue()))
+
+
+def assert_placed_alike(placed, other):
+    def facts(placed):
+        axes = [(a.axis, a.size, a.codes, a.cells is not None and a.cells.rows()) for a in placed.axes]
+        if not isinstance(placed, Placed):
+            return axes, placed.values
+        return axes, placed.values, placed.roles, placed.rows, placed.table.headers, placed.table.style
+
+    np.testing.assert_equal(facts(placed), facts(other))
 
 
 def cells(dataset):

@@ -11,8 +11,9 @@ from hypothesis import strategies as st
 from tensorfill.errors import InputError
 from tensorfill.tables.options import FillOptions, Limits, ReadOptions
 from tensorfill.tables.reader import read_file
+from tensorfill.tables.rereading import read_again
 from tensorfill.tables.writers import filled_file
-from tests.support.tables import write
+from tests.support.tables import assert_placed_alike, stored, write
 
 COLUMNS = [
     ["1", "2", "3", "7", "1", "2"],
@@ -65,9 +66,10 @@ def test_any_text_is_refused_or_filled(text, format):
     options = ReadOptions(duplicates="last")
     with tempfile.TemporaryDirectory() as folder:
         try:
-            parsed = read_file(write(Path(folder), text), "data.csv", options, Limits())
+            parsed = read_file(path := write(Path(folder), text), "data.csv", options, Limits())
         except InputError:
             return
+        assert_placed_alike(read_again(path, stored(parsed.dataset), {}, Limits()), parsed.placed)
     model = SimpleNamespace(shape=parsed.dataset.reading.shape, query=answer)
     filled = filled_file(model, parsed.placed, format, FillOptions(), Limits())
     content = b"".join(filled.pieces)

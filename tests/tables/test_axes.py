@@ -76,12 +76,12 @@ def test_the_hour_that_the_clocks_repeat_is_two_hours():
 def test_weekends_that_never_occur_are_no_gaps():
     days = [datetime(2024, 4, 1) + timedelta(days=n) for n in range(28)]
     found = axis_of([day.date() for day in days if day.weekday() < 5 and day.day != 10])
-    assert (found.size, found.skipped, found.grid.periods) == (20, 1, (5,))
+    assert (found.size, found.skipped, found.periods) == (20, 1, (5,))
 
 
 def test_irregular_times_are_only_sorted():
     found = axis_of(["2024-05-01 10:07", "2024-05-01 10:00", "2024-05-01 10:09", "2024-05-03 00:00"])
-    assert (found.codes.tolist(), found.grid) == ([1, 0, 2, 3], None)
+    assert (found.codes.tolist(), found.step) == ([1, 0, 2, 3], None)
 
 
 def test_one_instant_spelled_twice_is_one_label():

@@ -136,7 +136,7 @@ def test_netcdf_variables_become_quantities_and_coordinates_become_labels(tmp_pa
         tmp_path / "a.nc", engine="h5netcdf"
     )
     dataset = read(tmp_path / "a.nc")
-    assert (dataset.reading.shape, dataset.quantity_axis) == ([2, 4, 2], 2)
+    assert (dataset.reading.shape, dataset.cells.quantity_axis) == ([2, 4, 2], 2)
     assert cells(dataset)["50", "2024-05-04 00:00:00", "wind"] == CUBE[1, 2, 1]
 
 
@@ -185,7 +185,11 @@ def test_the_absent_cells_of_a_sparse_matrix_are_gaps_and_the_answer_says_so(tmp
     savers = {"a.mtx": scipy.io.mmwrite, "a.npz": scipy.sparse.save_npz}
     savers.get(name, lambda path, array: scipy.io.savemat(path, {"A": array}))(tmp_path / name, matrix)
     dataset = read(tmp_path / name)
-    assert (dataset.reading.shape, dataset.reading.missing, sorted(dataset.values)) == ([4, 3], 10, [-2, 1.5])
+    assert (dataset.reading.shape, dataset.reading.missing, sorted(dataset.cells.values)) == (
+        [4, 3],
+        10,
+        [-2, 1.5],
+    )
     assert "absent are read as gaps" in dataset.reading.notes[-1]
 
 

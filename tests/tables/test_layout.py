@@ -1,12 +1,10 @@
-import io
 from itertools import product
 
 import numpy as np
 import pytest
 
 from tensorfill.errors import InputError
-from tensorfill.tables.dataset import load_dataset
-from tests.support.tables import LONG, cells, read, write
+from tests.support.tables import LONG, cells, read, stored, write
 
 
 def table(header, rows):
@@ -110,11 +108,11 @@ def test_a_cell_given_twice_with_two_values_is_refused_unless_duplicates_says(tm
 
 def test_a_data_set_survives_its_file(tmp_path):
     rows = [(f"2024-05-{day:02}", site, day, day / 2) for day in range(1, 29) for site in "ab"]
-    dataset, file = read(write(tmp_path, table("date,site,x,y", rows))), io.BytesIO()
-    dataset.save(file)
-    loaded = load_dataset(io.BytesIO(file.getvalue()))
-    assert (cells(loaded), loaded.reading) == (cells(dataset), dataset.reading)
-    assert (loaded.observations.periods, loaded.observations.quantity_axis) == ({0: (7,)}, 2)
+    dataset = read(write(tmp_path, table("date,site,x,y", rows)))
+    loaded = stored(dataset)
+    assert (loaded.axes, loaded.reading) == (dataset.axes, dataset.reading.model_dump())
+    np.testing.assert_equal(vars(loaded.cells.observations()), vars(dataset.observations))
+    assert (loaded.cells.periods, loaded.cells.quantity_axis) == ({0: (7,)}, 2)
 
 
 def test_a_number_that_describes_a_label_is_no_value(tmp_path):

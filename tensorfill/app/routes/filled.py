@@ -13,13 +13,13 @@ from tensorfill.app.answers import NPY
 from tensorfill.app.intake.receiving import scratch_folder
 from tensorfill.app.openapi import BINARY
 from tensorfill.app.service import Caller, CurrentCaller
+from tensorfill.errors import InputError, TooLargeError
 from tensorfill.store.datasets import DatasetRecord
 from tensorfill.store.errors import ConflictError
-from tensorfill.tables.options import FillOptions, OutputFormat, ReadOptions
+from tensorfill.tables.options import FillOptions, OutputFormat
 
 if TYPE_CHECKING:
-    from tensorfill.model import Model
-    from tensorfill.tables.reader import Parsed
+    from tensorfill.tables.placing import Placed, PlacedArray
 
 router = APIRouter(prefix="/v1/jobs/{job_id}", tags=["results"], default_response_class=Response)
 
@@ -64,7 +64,7 @@ def download_filled(
     model = caller.store.models.get(caller.owner, job_id)
     dataset_id = caller.store.jobs.get(caller.owner, job_id).dataset
     dataset = None if dataset_id is None else caller.store.datasets.get(caller.owner, dataset_id)
-    placed = None if dataset is None else _read_again(caller, dataset, model, folder).placed
+    placed = None if dataset is None else _read_again(caller, dataset, folder)
     filled = filled_file(model, placed, options.format, options, caller.settings.file_limits)
     stem = PurePath((dataset and dataset.name and dataset.name.removesuffix(".gz")) or job_id).stem
     name = quote(f"{stem}-filled.{options.format}", safe="")
@@ -74,14 +74,14 @@ def download_filled(
     return StreamingResponse(pieces, headers=headers, media_type=MEDIA_TYPES[options.format])
 
 
-def _read_again(caller: Caller, dataset: DatasetRecord, model: "Model", folder: Path) -> "Parsed":
-    from tensorfill.tables.reader import read_file
+def _read_again(caller: Caller, dataset: DatasetRecord, folder: Path) -> "Placed | PlacedArray":
+    from tensorfill.tables.rereading import read_again
 
-    caller.store.datasets.fetch_source(dataset.id, folder / "source")
-    options = ReadOptions.model_validate(dataset.options)
-    parsed = read_file(folder / "source", dataset.name or "", options, caller.settings.file_limits)
-    if (parsed.dataset.axes, parsed.dataset.reading.observed) != (model.axes, dataset.observed):
-        raise ConflictError(
-            "This version reads the job's file in another way than the fit did. Upload it again."
-        )
-    return parsed
+    datasets, source = caller.store.datasets, folder / "source"
+    datasets.fetch_source(dataset.id, source)
+    try:
+        return read_again(source, datasets.load(dataset.id), dataset.options, caller.settings.file_limits)
+    except TooLargeError:
+        raise
+    except InputError as error:
+        raise ConflictError(f"The job's stored upload cannot be read ({error}).") from error

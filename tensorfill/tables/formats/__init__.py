@@ -1,19 +1,26 @@
-"""One reader for each format, and the choice among them."""
+"""One reader for each format. None of them guesses: what a file leaves open, they ask a `Chooser`."""
 
 import gzip
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib import import_module
-from pathlib import Path, PurePath
+from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING, Protocol
 
 from tensorfill.errors import InputError, TensorfillError
-from tensorfill.tables.options import InputFormat, Limits, ReadOptions
-from tensorfill.tables.sources import Dense, Table
+from tensorfill.tables.options import Limits
+from tensorfill.tables.plan import Dialect, Margins
+from tensorfill.tables.sheets import Sheet
+from tensorfill.tables.sources import Dense, Shapes, Table
 
+if TYPE_CHECKING:
+    from tensorfill.tables.formats.excel import Workbook
+
+ZIP = b"PK\x03\x04"
 _READERS = {
     "csv": "delimited.read_csv",
     "xlsx": "excel.read_xlsx",
@@ -25,29 +32,31 @@ _READERS = {
     "tns": "coordinates.read_tns",
     "mtx": "coordinates.read_mtx",
 }
-_SIGNATURES: dict[bytes, InputFormat] = {
-    b"PAR1": "parquet",
-    b"\x93NUMPY": "npy",
-    b"MATLAB 5": "mat",
-    b"MATLAB 7": "mat",
-    b"CDF\x01": "netcdf",
-    b"CDF\x02": "netcdf",
-    b"\x89HDF": "netcdf",
-    b"%%MatrixMarket": "mtx",
-}
-_SUFFIXES: dict[str, InputFormat] = {".tns": "tns", ".mtx": "mtx", ".mat": "mat", ".parquet": "parquet"}
-_FOREIGN = {
-    b"\xd0\xcf\x11\xe0": "is an old or encrypted Excel workbook; save it as xlsx or CSV",
-    b"\x80": "is a pickle, which is never loaded; save it as Parquet or .npy",
-    b"%PDF": "is a PDF; save the table as CSV",
-    b"BZh9": "is packed with bzip2; unpack it, or use gzip",
-    b"\xfd7zXZ": "is packed with xz; unpack it, or use gzip",
-    b"\x28\xb5\x2f\xfd": "is packed with zstd; unpack it, or use gzip",
-    b"\x1f\x8b": "is gzipped twice; unpack it once",
-    b"x\x01": "is packed with zlib; unpack it, or use gzip",
-    b"x\x9c": "is packed with zlib; unpack it, or use gzip",
-    b"x\xda": "is packed with zlib; unpack it, or use gzip",
-}
+
+
+class Chooser(Protocol):
+    """Settles what a file leaves open: by guessing, from a stored plan, or from an old data set's reading."""
+
+    @property
+    def encoding(self) -> str | None: ...
+
+    @property
+    def named_arrays(self) -> Sequence[str]:
+        """The arrays that are known to be wanted before the file is opened."""
+
+    def format(self, path: Path) -> str: ...
+
+    def dialect(self, first_lines: Callable[[int], list[str]]) -> Dialect: ...
+
+    def margins(self, sheet: Sheet) -> Margins: ...
+
+    def sheet(self, workbook: "Workbook") -> str: ...
+
+    def array(self, numeric: Shapes) -> str:
+        """The one array to read."""
+
+    def variables(self, numeric: Shapes) -> list[str]:
+        """The arrays to read, where several may be."""
 
 
 @dataclass(frozen=True)
@@ -55,23 +64,26 @@ class File:
     """What a reader is given. It may put tidied copies in `scratch`, which lasts as long as its result."""
 
     path: Path
-    options: ReadOptions
+    chooser: Chooser
     limits: Limits
     scratch: Path
 
 
 @contextmanager
-def open_source(path: Path, name: str, options: ReadOptions, limits: Limits) -> Iterator[Table | Dense]:
-    """Read the file at `path`, which its user calls `name`."""
+def open_source(path: Path, chooser: Chooser, limits: Limits) -> Iterator[Table | Dense]:
     with TemporaryDirectory(prefix="tensorfill-", dir=limits.scratch) as folder:
-        if _beginning(path).startswith(b"\x1f\x8b"):
+        if beginning(path).startswith(b"\x1f\x8b"):
             path = _gunzip(path, Path(folder, "unpacked"), limits)
         limits.check_bytes(path.stat().st_size)
-        detected = _detect(path, name, limits)
-        format = options.input_format or detected
+        if beginning(path).startswith(ZIP):
+            with refusing_damage("a zip archive"), zipfile.ZipFile(path) as archive:
+                limits.check_bytes(sum(member.file_size for member in archive.infolist()))
+        if (format := chooser.format(path)) not in _READERS:
+            raise InputError("file", f"is of the format {format}, which needs a newer Tensorfill")
         module, function = _READERS[format].split(".")
         reader = getattr(import_module(f"{__name__}.{module}"), function)
-        yield reader(File(path, options, limits, Path(folder)))
+        source = reader(File(path, chooser, limits, Path(folder)))
+        yield replace(source, choices={**source.choices, "encoding": chooser.encoding})
 
 
 @contextmanager
@@ -86,7 +98,7 @@ def refusing_damage(kind: str) -> Iterator[None]:
         raise InputError("file", f"is damaged, cut short, or not {kind}") from error
 
 
-def _beginning(path: Path) -> bytes:
+def beginning(path: Path) -> bytes:
     with path.open("rb") as file:
         return file.read(32)
 
@@ -101,27 +113,3 @@ def _gunzip(path: Path, target: Path, limits: Limits) -> Path:
     except (gzip.BadGzipFile, EOFError, zlib.error):
         raise InputError("file", "is a gzip file that is damaged or cut short") from None
     return target
-
-
-def _detect(path: Path, name: str, limits: Limits) -> InputFormat:
-    beginning = _beginning(path)
-    if not beginning:
-        raise InputError("file", "is empty")
-    if beginning.startswith(b"PK\x03\x04"):
-        return _detect_archive(path, limits)
-    for signature, problem in _FOREIGN.items():
-        if beginning.startswith(signature):
-            raise InputError("file", problem)
-    by_name = _SUFFIXES.get(PurePath(name.lower().removesuffix(".gz")).suffix, "csv")
-    return next((format for start, format in _SIGNATURES.items() if beginning.startswith(start)), by_name)
-
-
-def _detect_archive(path: Path, limits: Limits) -> InputFormat:
-    with refusing_damage("a zip archive"), zipfile.ZipFile(path) as archive:
-        limits.check_bytes(sum(member.file_size for member in archive.infolist()))
-        names = archive.namelist()
-    if "xl/workbook.xml" in names:
-        return "xlsx"
-    if names and all(name.endswith(".npy") for name in names):
-        return "npz"
-    raise InputError("file", "is a zip archive, but neither xlsx nor .npz; send the table that is in it")

@@ -3,9 +3,11 @@
 import codecs
 import csv
 import io
+import os
 import re
-from collections import Counter
+import shutil
 from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass
 from functools import partial
 from itertools import islice
 from pathlib import Path
@@ -15,63 +17,109 @@ import polars as pl
 
 from tensorfill.errors import InputError
 from tensorfill.solver.arrays import Mask
-from tensorfill.tables.formats import File
-from tensorfill.tables.margins import HEAD_ROWS, TAIL_ROWS, Top, count_footers, find_top
+from tensorfill.tables.formats import File, beginning
+from tensorfill.tables.options import Limits
+from tensorfill.tables.plan import Dialect
+from tensorfill.tables.sheets import Top
 from tensorfill.tables.sources import Style, Table, TextRows, key
-from tensorfill.tables.times import time_pattern
 
 _BLOCK = 1 << 20
 _LONGEST_LINE = 4 << 20
-_SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": "spaces"}
+SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": "spaces"}
 _NOT_UTF8 = "the file is not UTF-8 text; pass its encoding, such as encoding=cp1252 or encoding=utf-16"
 
 
 def read_csv(file: File) -> Table:
     path = as_utf8(file)
-    lines = first_lines(path, HEAD_ROWS + (file.options.header or 0))
-    declared = re.fullmatch(r'"?sep=([\t -~])"?\s*', lines[0]) if lines else None
-    separator = file.options.separator or (declared[1] if declared else _find_separator(lines))
-    line_end = next((end for end in ("\r\n", "\r") if lines and lines[0].endswith(end)), "\n")
-    with path.open("rb") as binary:
-        marked = binary.read(3) == codecs.BOM_UTF8
-    if separator == " " or line_end == "\r" or any(f'{separator} "' in line for line in lines):
+    dialect = file.chooser.dialect(partial(first_lines, path))
+    separator, first = dialect.separator, "".join(first_lines(path, 1))
+    line_end = next((end for end in ("\r\n", "\r") if first.endswith(end)), "\n")
+    marked = beginning(path).startswith(codecs.BOM_UTF8)
+    if separator == " " or line_end == "\r" or dialect.is_padded:
         path = _tidied(path, separator, file.scratch / "tidied")
-        lines = first_lines(path, len(lines))
         line_end = "\r\n" if line_end == "\r" else line_end  # Today a bare CR is mostly half of CR CR LF.
 
-    rows, ends = _parse(lines, separator)
-    file.limits.check_columns(max(map(len, rows), default=0))
-    if declared:
-        rows[0] = []
-    top = find_top(rows, file.options.header)
-    width, top = _fit_header(top, rows[top.length :])
-    skipped = ends[top.length - 1] if top.length else 0
-    path, footers = _without_footers(path, rows[top.length :], separator, file.scratch / "body")
-    titles = top.titles[1:] if declared else top.titles
-    style = Style(separator, ".", line_end, marked, top.header is not None, titles, top.units, footers)
+    text = _Text(path, dialect, file.limits)
+    margins = file.chooser.margins(text)
+    file.limits.check_columns(width := margins.width)
+    rows, skipped = text.first_rows(margins.above)
+    top = Top.of(rows, margins)
+    path, footers = text.without_last(margins.footers, file.scratch / "body")
+    titles = top.titles[dialect.is_declared :]
+    style = Style(separator, ".", line_end, marked, margins.has_header, titles, top.units, footers)
     notes = top.notes(footers)
     if separator != ",":
-        notes.append(f"Fields are separated by {_SEPARATORS.get(separator, repr(separator))}.")
+        notes.append(f"Fields are separated by {SEPARATORS.get(separator, repr(separator))}.")
     return Table(
         "csv",
         scan_text(file, path, separator, width, skipped),
         top.headers(width),
-        first_row=top.length + 1,
+        first_row=margins.above + 1,
         style=style,
         notes=notes,
         with_numbers=partial(scan_text, file, path, separator, width, skipped),
         explain=partial(explain_text, path, separator, width, skipped),
         spacers=partial(_blank_lines, path, skipped) if width > 1 else np.zeros_like,
+        choices={"dialect": dialect, "margins": margins},
     )
 
 
+@dataclass(frozen=True)
+class _Text:
+    """A `Sheet`."""
+
+    path: Path
+    dialect: Dialect
+    limits: Limits
+
+    def head(self, count: int) -> TextRows:
+        rows, _ = self._rows(first_lines(self.path, count), count)
+        self.limits.check_columns(max(map(len, rows), default=0))
+        return rows
+
+    def tail(self, count: int) -> TextRows:
+        """None at all if a cell there runs over several lines, as then lines are not rows."""
+        lines = self._last_lines(count, reach=_BLOCK)
+        return [] if any(line.count(b'"') % 2 for line in lines) else self._split(lines)
+
+    def first_rows(self, count: int) -> tuple[TextRows, int]:
+        """And how many lines they take."""
+        with self.path.open(encoding="utf-8-sig", newline="") as text:
+            return self._rows(text, count)
+
+    def without_last(self, count: int, target: Path) -> tuple[Path, TextRows]:
+        """The file without its last lines, and those as rows."""
+        if not count:
+            return self.path, ()
+        size, reach = self.path.stat().st_size, _BLOCK
+        while len(lines := self._last_lines(count + 1, reach)) <= count and reach < size:
+            reach *= 2
+        shutil.copyfile(self.path, target)
+        os.truncate(target, size - sum(map(len, lines[-count:])))
+        return target, self._split(lines[-count:])
+
+    def _rows(self, lines: Iterable[str], count: int) -> tuple[TextRows, int]:
+        found = list(islice(records(lines, self.dialect.separator), count))
+        rows = [[] if self.dialect.is_declared and not n else row for n, (row, _) in enumerate(found)]
+        return rows, found[-1][1] if found else 0
+
+    def _last_lines(self, count: int, reach: int) -> list[bytes]:
+        with self.path.open("rb") as binary:
+            binary.seek(max(0, self.path.stat().st_size - reach))
+            return binary.read().splitlines(keepends=True)[-count:]
+
+    def _split(self, lines: list[bytes]) -> TextRows:
+        texts = (io.StringIO(line.decode(errors="replace")[:100_000], newline="") for line in lines)
+        return [next(csv.reader(text, delimiter=self.dialect.separator), []) for text in texts]
+
+
 def as_utf8(file: File) -> Path:
-    if file.options.encoding is None:
+    if file.chooser.encoding is None:
         return file.path
     target = file.scratch / "utf-8"
     try:
         with (
-            file.path.open(encoding=file.options.encoding, newline="") as text,
+            file.path.open(encoding=file.chooser.encoding, newline="") as text,
             target.open("w", encoding="utf-8", newline="") as copy,
         ):
             copy.writelines(iter(partial(text.read, _BLOCK), ""))
@@ -139,7 +187,7 @@ def explain_text(path: Path, separator: str, width: int, skipped: int, error: Ex
     return InputError("file", 'a cell holds a bare quote; put such a cell in quotes, and write its own as ""')
 
 
-def _records(lines: Iterable[str], separator: str) -> Iterator[tuple[list[str], int]]:
+def records(lines: Iterable[str], separator: str) -> Iterator[tuple[list[str], int]]:
     """Each row, and the line on which it ends."""
     aligned = separator == " "
     reader = csv.reader(
@@ -156,32 +204,6 @@ def _records(lines: Iterable[str], separator: str) -> Iterator[tuple[list[str], 
         raise InputError("encoding", _NOT_UTF8) from None
 
 
-def _parse(lines: list[str], separator: str) -> tuple[list[list[str]], list[int]]:
-    records = list(_records(lines, separator))
-    return [row for row, _ in records], [end for _, end in records]
-
-
-def _find_separator(lines: list[str]) -> str:
-    """The one that splits the most lines into the same number of fields. Commas may be decimal, so come late."""
-
-    def agreement(separator: str) -> int:
-        if not any(separator in line for line in lines):
-            return 0
-        try:
-            widths = Counter(len(row) for row in _parse(lines, separator)[0] if len(row) > 1)
-        except InputError:
-            return 0
-        return max(widths.values(), default=0)
-
-    lines = [line for line in lines if line.strip()]
-    scores = {separator: agreement(separator) for separator in _SEPARATORS}
-    spaced = scores.pop(" ") > len(lines) / 2 and not time_pattern(lines[-1])
-    best = max(scores, key=scores.__getitem__)
-    if spaced and scores[best] <= len(lines) / 4:
-        return " "
-    return best if scores[best] else ","
-
-
 def _tidied(path: Path, separator: str, target: Path) -> Path:
     """A copy in the strict form that Polars reads."""
     with (
@@ -189,49 +211,8 @@ def _tidied(path: Path, separator: str, target: Path) -> Path:
         target.open("w", encoding="utf-8", newline="") as copy,
     ):
         writer = csv.writer(copy, delimiter=separator, lineterminator="\n")
-        writer.writerows(row for row, _ in _records(text, separator))
+        writer.writerows(row for row, _ in records(text, separator))
     return target
-
-
-def _fit_header(top: Top, body: TextRows) -> tuple[int, Top]:
-    """The table's width. R leaves the corner above its row names out of the header."""
-    widths = Counter(len(row) for row in body if row)
-    if not widths:
-        raise InputError("file", "has no rows under its header")
-    usual = widths.most_common(1)[0][0]
-    if top.header is None:
-        return usual, top
-    if usual == len(top.header) + 1 and any(row[-1].strip() for row in body if len(row) == usual):
-        names = [row[0] for row in body if row]
-        if len(widths) > 1 or len(set(names)) < len(names):
-            problem = f"the rows have {usual} fields, but the header has {usual - 1}"
-            raise InputError(
-                "file", f"{problem}; name every column, and quote any cell that holds the separator"
-            )
-        return usual, Top(top.titles, ["", *top.header], top.units)
-    spare_are_empty = not any(cell.strip() for row in body for cell in row[len(top.header) :])
-    return max(len(top.header), *widths) if spare_are_empty else len(top.header), top
-
-
-def _without_footers(path: Path, head: TextRows, separator: str, target: Path) -> tuple[Path, TextRows]:
-    size = path.stat().st_size
-    with path.open("rb") as binary:
-        binary.seek(max(0, size - _BLOCK))
-        lines = binary.read().splitlines(keepends=True)[-TAIL_ROWS:]
-        texts = [line.decode(errors="replace") for line in lines]
-        if any(text.count('"') % 2 for text in texts):  # A cell runs over several lines.
-            return path, ()
-        rows = [
-            next(csv.reader(io.StringIO(text[:100_000], newline=""), delimiter=separator), [])
-            for text in texts
-        ]
-        if not (count := count_footers(head, rows)):
-            return path, ()
-        binary.seek(0)
-        with target.open("wb") as copy:
-            copy.writelines(iter(partial(binary.read, _BLOCK), b""))
-            copy.truncate(size - sum(map(len, lines[-count:])))
-    return target, rows[-count:]
 
 
 def _blank_lines(path: Path, skipped: int, is_empty: Mask) -> Mask:

@@ -3,17 +3,18 @@
 import re
 import zipfile
 from collections.abc import Sequence
+from dataclasses import dataclass
 from datetime import date, datetime, time
 from typing import Any
 
 import polars as pl
-from python_calamine import CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from tensorfill.errors import InputError
 from tensorfill.labels import label_text, quote
 from tensorfill.tables.account import listed
 from tensorfill.tables.formats import File, refusing_damage
-from tensorfill.tables.margins import HEAD_ROWS, TAIL_ROWS, count_footers, find_top
+from tensorfill.tables.sheets import Top
 from tensorfill.tables.sources import Style, Table, TextRows, keyed
 
 Rows = list[list[Any]]
@@ -24,21 +25,64 @@ _BYTES_PER_CELL = 32
 def read_xlsx(file: File) -> Table:
     with refusing_damage("an xlsx workbook"):
         _check_extent(file)
-        with CalamineWorkbook.from_path(file.path) as workbook:
-            name, rows, notes = _choose_sheet(workbook, file.options.sheet)
-    top = find_top(_as_text(rows[: HEAD_ROWS + (file.options.header or 0)]), file.options.header)
-    body = rows[top.length :]
-    end = len(body) - count_footers(_as_text(body[:HEAD_ROWS]), _as_text(body[-TAIL_ROWS:]))
-    if not end:
+        with CalamineWorkbook.from_path(file.path) as opened:
+            workbook = Workbook(opened)
+            sheet = _Worksheet(workbook.rows(name := file.chooser.sheet(workbook)))
+    margins = file.chooser.margins(sheet)
+    top, footers = Top.of(sheet.head(margins.above), margins), sheet.tail(margins.footers)
+    body = sheet.rows[margins.above : len(sheet.rows) - margins.footers]
+    if not body:
         raise InputError("file", "has no rows under its header")
-    footers = _as_text(body[end:])
-    columns = [_as_series(cells) for cells in zip(*body[:end], strict=True)]
+    columns = [_as_series(cells) for cells in zip(*body, strict=True)]
     style = Style(
-        has_header=top.header is not None, titles=top.titles, units=top.units, footers=footers, sheet=name
+        has_header=margins.has_header, titles=top.titles, units=top.units, footers=footers, sheet=name
     )
+    others = [other for other in workbook.names if other != name]
+    notes = [f"Read sheet {quote(name)}, and not {listed(others)}."] if others else []
     return Table(
-        "xlsx", keyed(columns), top.headers(len(columns)), top.length + 1, style, notes + top.notes(footers)
+        "xlsx",
+        keyed(columns),
+        top.headers(len(columns)),
+        first_row=margins.above + 1,
+        style=style,
+        notes=notes + top.notes(footers),
+        choices={"sheet": name, "margins": margins},
     )
+
+
+class Workbook:
+    def __init__(self, opened: CalamineWorkbook) -> None:
+        self._opened = opened
+        sheets = [sheet for sheet in opened.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
+        self.names = [sheet.name for sheet in sheets]
+        self.shown = [sheet.name for sheet in sheets if sheet.visible == SheetVisibleEnum.Visible]
+
+    def glance(self, name: str, count: int) -> Rows:
+        """The first rows of the area that is in use."""
+        return self._opened.get_sheet_by_name(name, load_merged_cells=False).to_python(nrows=count)
+
+    def rows(self, name: str) -> Rows:
+        """A label that is merged down a column stands in each of its rows."""
+        sheet = self._opened.get_sheet_by_name(name, load_merged_cells=True)
+        rows: Rows = sheet.to_python(skip_empty_area=False)
+        for (top, left), (bottom, right) in sheet.merged_cell_ranges or ():
+            if left == right and top < len(rows) and left < len(rows[top]):
+                for row in rows[top + 1 : bottom + 1]:
+                    row[left] = rows[top][left]
+        return rows
+
+
+@dataclass(frozen=True)
+class _Worksheet:
+    """A `Sheet`."""
+
+    rows: Rows
+
+    def head(self, count: int) -> TextRows:
+        return _as_text(self.rows[:count])
+
+    def tail(self, count: int) -> TextRows:
+        return _as_text(self.rows[-count:] if count else [])
 
 
 def _check_extent(file: File) -> None:
@@ -55,46 +99,6 @@ def _check_extent(file: File) -> None:
             width = max(sum((c - 64) * 26**n for n, c in enumerate(name.upper()[::-1])) for name in letters)
             file.limits.check_cells(height * width)
             file.limits.check_bytes(height * width * _BYTES_PER_CELL)
-
-
-def _choose_sheet(workbook: CalamineWorkbook, wanted: str | None) -> tuple[str, Rows, list[str]]:
-    """The sheet asked for, or else the only one that holds a table of numbers."""
-    names = [sheet.name for sheet in workbook.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
-    if wanted is not None:
-        if wanted not in names:
-            raise InputError("sheet", f"the workbook has no sheet {quote(wanted)}, only {listed(names)}")
-        chosen, sheet = wanted, workbook.get_sheet_by_name(wanted, load_merged_cells=True)
-    else:
-        hidden = {
-            sheet.name for sheet in workbook.sheets_metadata if sheet.visible != SheetVisibleEnum.Visible
-        }
-        shown = [name for name in names if name not in hidden]
-        tables = (
-            shown
-            if len(shown) == 1
-            else [n for n in shown if _holds_numbers(workbook.get_sheet_by_name(n, load_merged_cells=False))]
-        )
-        if len(tables) != 1:
-            raise InputError(
-                "sheet",
-                f"say which sheet to read, such as sheet={(tables or names)[0]}: there are {listed(tables or names)}",
-            )
-        chosen, sheet = tables[0], workbook.get_sheet_by_name(tables[0], load_merged_cells=True)
-    rows: Rows = sheet.to_python(skip_empty_area=False)
-    for (top, left), (bottom, right) in sheet.merged_cell_ranges or ():
-        if (
-            left == right and top < len(rows) and left < len(rows[top])
-        ):  # a label that stands for several rows
-            for row in rows[top + 1 : bottom + 1]:
-                row[left] = rows[top][left]
-    others = [name for name in names if name != chosen]
-    return chosen, rows, [f"Read sheet {quote(chosen)}, and not {listed(others)}."] if others else []
-
-
-def _holds_numbers(sheet: CalamineSheet) -> bool:
-    return (
-        sum(any(type(cell) in (int, float) for cell in row) for row in sheet.to_python(nrows=HEAD_ROWS)) > 2
-    )
 
 
 def _text(cell: object) -> str:

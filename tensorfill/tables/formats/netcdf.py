@@ -8,7 +8,7 @@ import numpy as np
 
 from tensorfill.errors import InputError
 from tensorfill.tables.formats import File, refusing_damage
-from tensorfill.tables.formats.arrays import choose_variable
+from tensorfill.tables.formats.arrays import choose_array
 from tensorfill.tables.sources import Dense
 from tensorfill.tables.xarray_objects import from_xarray
 
@@ -28,7 +28,7 @@ def read_netcdf(file: File) -> Dense:
         ) as raw:
             file.limits.check_cells(sum(raw.sizes.values()))
         with xarray.open_dataset(file.path, engine=engine, decode_timedelta=False) as variables:
-            return from_xarray(variables, file.options.variable, file.limits, "netcdf")[0]
+            return from_xarray(variables, file.chooser.variables, file.limits, "netcdf")[0]
 
 
 def read_hdf5_mat(file: File) -> Dense:
@@ -44,9 +44,9 @@ def read_hdf5_mat(file: File) -> Dense:
             and item.dtype.kind in "fiu"
             and item.attrs.get("MATLAB_class") not in (b"char", b"logical")
         }
-        name, notes = choose_variable(shapes, list(root), file.options.variable)
+        name, about = choose_array(file, shapes, list(root))
         file.limits.check_cells(prod(shapes[name]))
-        return Dense("mat", np.asarray(root[name]).T, notes=notes)  # MATLAB stores its axes in reverse.
+        return Dense("mat", np.asarray(root[name]).T, **about)  # MATLAB stores its axes in reverse.
 
 
 def _require_extra() -> None:
