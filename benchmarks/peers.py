@@ -8,7 +8,7 @@ from tensorly import cp_to_tensor
 from tensorly.decomposition import parafac
 
 from benchmarks.sparse import Problem
-from tensorfill.solver.arrays import Floats
+from tensorfill.core.arrays import Floats
 from tensorfill.solver.kernels.threads import thread_count
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 import tensorfill
-from tensorfill.solver.arrays import Floats, Integers
+from tensorfill.core.arrays import Floats, Integers
 
 
 @dataclass(frozen=True)

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 import tensorfill
-from tensorfill.solver.arrays import Floats, Integers
-from tensorfill.solver.observations import hash_cells
-from tensorfill.solver.train import BlockTT
+from tensorfill.core.arrays import Floats, Integers
+from tensorfill.core.observations import hash_cells
+from tensorfill.solver.algebra.train import BlockTT
 
 HIDDEN = 5000
 

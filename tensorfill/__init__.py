@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from tensorfill.client import Client
-    from tensorfill.errors import InputError, ServiceError, TensorfillError
+    from tensorfill.core.errors import InputError, ServiceError, TensorfillError
     from tensorfill.fitting import fit
     from tensorfill.imputing import impute, impute_file
     from tensorfill.model import Model, load
@@ -25,10 +25,10 @@ __all__ = [
 # Loaded on first use, so that the command line and the client start without NumPy or Numba.
 _HOMES = {
     "Client": "client",
-    "InputError": "errors",
+    "InputError": "core.errors",
     "Model": "model",
-    "ServiceError": "errors",
-    "TensorfillError": "errors",
+    "ServiceError": "core.errors",
+    "TensorfillError": "core.errors",
     "fit": "fitting",
     "impute": "imputing",
     "impute_file": "imputing",

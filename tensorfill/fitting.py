@@ -5,14 +5,20 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
-from tensorfill.checks import Duplicates, check_job, check_observations, check_parameters, physical_memory
-from tensorfill.labels import Axis
+from tensorfill.core.axes import Axis
+from tensorfill.core.checks import (
+    Duplicates,
+    check_job,
+    check_observations,
+    check_parameters,
+    physical_memory,
+)
+from tensorfill.core.observations import Observations
+from tensorfill.core.parameters import Method, Parameters
 from tensorfill.model import Model, warm_up_queries
 from tensorfill.solver import fit as solver
 from tensorfill.solver.methods import METHODS
 from tensorfill.solver.monitor import OnProgress
-from tensorfill.solver.observations import Observations
-from tensorfill.solver.parameters import Method, Parameters
 
 
 def fit(

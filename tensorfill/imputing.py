@@ -6,24 +6,24 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal, TypeVar, overload
 
-from tensorfill.errors import InputError
+from tensorfill.core.axes import Axis
+from tensorfill.core.errors import InputError
+from tensorfill.core.parameters import Parameters
 from tensorfill.fitting import fit_observations
-from tensorfill.labels import Axis
 from tensorfill.model import Model
 from tensorfill.solver.monitor import OnProgress
-from tensorfill.solver.parameters import Parameters
 from tensorfill.tables import objects
 from tensorfill.tables.account import FillSummary, Reading
-from tensorfill.tables.dataset import Dataset
-from tensorfill.tables.filled_array import filled_array
-from tensorfill.tables.filled_table import FilledTable, Filler, layer_names
-from tensorfill.tables.new_slices import new_slices
+from tensorfill.tables.fill.array import filled_array
+from tensorfill.tables.fill.new_slices import new_slices
+from tensorfill.tables.fill.output import output_format, save
+from tensorfill.tables.fill.table import FilledTable, Filler, layer_names
+from tensorfill.tables.fill.writers import check_output, filled_file
 from tensorfill.tables.options import Limits, split_options
-from tensorfill.tables.output import output_format, save
-from tensorfill.tables.placing import Placed
-from tensorfill.tables.reader import read_file, read_source
+from tensorfill.tables.read.dataset import Dataset
+from tensorfill.tables.read.placing import Placed
+from tensorfill.tables.read.reader import read_file, read_source
 from tensorfill.tables.sources import Dense
-from tensorfill.tables.writers import check_output, filled_file
 
 Data = TypeVar("Data")
 _LIMITS = Limits()

@@ -10,19 +10,19 @@ from numpy.typing import ArrayLike
 
 from tensorfill.archive.container import File
 from tensorfill.archive.model_file import StoredModel, read_model, write_factors, write_model
-from tensorfill.checks import check_indices, check_observations
-from tensorfill.errors import InputError, TooLargeError
-from tensorfill.labels import Axis, locate
-from tensorfill.solver.arrays import Floats, Indices
-from tensorfill.solver.correction import Correction
-from tensorfill.solver.estimator import Answer, Estimator
-from tensorfill.solver.folding import Fold
-from tensorfill.solver.observations import Observations
-from tensorfill.solver.parameters import MAX_AXIS_LENGTH, Parameters
-from tensorfill.solver.report import Report
-from tensorfill.solver.train import BlockTT
-from tensorfill.solver.transform import slice_size, transform
-from tensorfill.solver.units import Units
+from tensorfill.core.arrays import Floats, Indices
+from tensorfill.core.axes import Axis, locate
+from tensorfill.core.checks import check_indices, check_observations
+from tensorfill.core.errors import InputError, TooLargeError
+from tensorfill.core.observations import Observations
+from tensorfill.core.parameters import MAX_AXIS_LENGTH, Parameters
+from tensorfill.core.report import Report
+from tensorfill.solver.algebra.train import BlockTT
+from tensorfill.solver.experts.new_slices import slice_size, transform
+from tensorfill.solver.predict.correction import Correction
+from tensorfill.solver.predict.estimator import Answer, Estimator
+from tensorfill.solver.prepare.folding import Fold
+from tensorfill.solver.prepare.quantities import Units
 
 __all__ = ["Answer", "Model", "load", "warm_up_queries"]
 

@@ -11,7 +11,7 @@ import tensorfill
 from benchmarks import planted
 from benchmarks.papers.page import error_text, write_figure, write_table
 from benchmarks.planted import Planted, dense
-from tensorfill.solver.report import Progress
+from tensorfill.core.report import Progress
 
 PUBLISHED_ITERATION = {"accelerate": False, "shrinkage": 0, "holdout": 0}
 TRIALS, MOST_ITERATIONS = 5, 300

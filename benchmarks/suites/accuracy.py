@@ -16,7 +16,7 @@ from tensorly import datasets
 from benchmarks import peers
 from benchmarks.harness import Row, print_table
 from benchmarks.sparse import Problem
-from tensorfill.solver.arrays import Floats, Integers
+from tensorfill.core.arrays import Floats, Integers
 
 _MOST_SCORED, _MOST_DENSE = 100_000, 5_000_000
 

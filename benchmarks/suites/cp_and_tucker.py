@@ -10,7 +10,7 @@ from tensorly.decomposition import parafac, tucker
 from benchmarks import planted
 from benchmarks.harness import Row, best_time
 from benchmarks.planted import Planted, dense
-from tensorfill.solver.arrays import Floats
+from tensorfill.core.arrays import Floats
 
 SHAPE, SHARE, NOISE = (80, 70, 60), 0.1, 0.1
 CP_RANK, TUCKER_RANKS = 6, [5, 6, 7]

@@ -17,9 +17,9 @@ from benchmarks.harness import Row, best_time
 from benchmarks.suites.startup import command_time
 from benchmarks.tables import long_table, wide_table
 from benchmarks.wire import Call
+from tensorfill.tables.fill.writers import filled_file
 from tensorfill.tables.options import FillOptions, Limits, ReadOptions
-from tensorfill.tables.reader import read_file
-from tensorfill.tables.writers import filled_file
+from tensorfill.tables.read.reader import read_file
 from tests.support.servers import Server
 
 BRIEF_FIT = {"method": "block-tt", "rank": 3, "tt_rank": 3, "max_iterations": 10}

@@ -8,14 +8,14 @@ import teneva
 
 from benchmarks import peers, sparse
 from benchmarks.harness import Row, best_time
-from tensorfill.checks import check_observations
+from tensorfill.core.checks import check_observations
 from tensorfill.solver.kernels.factors import Factors
 from tensorfill.solver.kernels.regression import ridge
 from tensorfill.solver.kernels.rows import CP, TRAIN
 from tensorfill.solver.kernels.threads import limited_threads, single_threaded_blas, thread_count
-from tensorfill.solver.sampling import starts
-from tensorfill.solver.sampling.chain import Chain, Data
-from tensorfill.solver.sampling.methods import STYLES
+from tensorfill.solver.methods.auto import STYLES
+from tensorfill.solver.sampler import starts
+from tensorfill.solver.sampler.chain import Chain, Data
 
 
 def run() -> Iterator[Row]:

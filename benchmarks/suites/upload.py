@@ -16,7 +16,7 @@ from benchmarks.harness import Row, best_time
 from benchmarks.tables import long_table, wide_table
 from benchmarks.wire import Call, latencies
 from tensorfill.tables.options import Limits, ReadOptions
-from tensorfill.tables.reader import read_dataset
+from tensorfill.tables.read.reader import read_dataset
 from tests.support.servers import Server, planted
 
 ROWS = 10_000_000

@@ -14,7 +14,7 @@ from numpy.lib import format as npy
 from numpy.typing import NDArray
 from pydantic import BaseModel, Field
 
-from tensorfill.errors import InputError
+from tensorfill.core.errors import InputError
 
 if TYPE_CHECKING:
     from tensorfill.model import Answer

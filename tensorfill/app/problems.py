@@ -10,7 +10,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
 from tensorfill.app.intake.bodies import first_fault
-from tensorfill.errors import InputError, TensorfillError, TooLargeError
+from tensorfill.core.errors import InputError, TensorfillError, TooLargeError
 from tensorfill.store.errors import BusyError, ConflictError, DiskFullError, NotFoundError, UnavailableError
 
 MEDIA_TYPE = "application/problem+json"

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from tensorfill.errors import InputError, TooLargeError
-from tensorfill.labels import UNKNOWN, Axis, numbered_axes, quote
-from tensorfill.solver.arrays import Indices
+from tensorfill.core.arrays import Indices
+from tensorfill.core.axes import UNKNOWN, Axis, numbered_axes, quote
+from tensorfill.core.errors import InputError, TooLargeError
 from tensorfill.store.settings import Settings
 
 if TYPE_CHECKING:

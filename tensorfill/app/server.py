@@ -11,12 +11,12 @@ from urllib.parse import quote
 
 import uvicorn
 
-from tensorfill import local
 from tensorfill.app.api import create_app
 from tensorfill.app.protocol import Protocol
 from tensorfill.app.service import Service
 from tensorfill.app.tokens import read_tokens
-from tensorfill.errors import InputError
+from tensorfill.core import local
+from tensorfill.core.errors import InputError
 from tensorfill.store.settings import Settings
 from tensorfill.worker.process import start_logging
 

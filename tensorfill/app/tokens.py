@@ -4,8 +4,8 @@ import secrets
 
 from filelock import FileLock
 
-from tensorfill import local
-from tensorfill.errors import InputError
+from tensorfill.core import local
+from tensorfill.core.errors import InputError
 from tensorfill.store.settings import Settings
 
 DEFAULT_OWNER = "default"

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from tensorfill.archive.container import Arrays, Stored, as_json, from_json
-from tensorfill.labels import Axis
+from tensorfill.core.axes import Axis
 
 AXES_PART = {"axes": r"axis_labels|axis_label_instants_\d+"}
 

@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 
 from tensorfill.archive import container
 from tensorfill.archive.container import Arrays, File, Format, Stored, as_json, from_json
-from tensorfill.solver.arrays import Floats
-from tensorfill.solver.observations import Observations
+from tensorfill.core.arrays import Floats
+from tensorfill.core.observations import Observations
 
 CELLS_PART = {"cells": r"cells_(shape|values|facts|indices_\d+)"}
 

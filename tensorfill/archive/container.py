@@ -18,8 +18,8 @@ from typing import IO, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from tensorfill.atomic import write_atomically
-from tensorfill.errors import InputError
+from tensorfill.core.atomic import write_atomically
+from tensorfill.core.errors import InputError
 
 File = str | os.PathLike[str] | IO[bytes]
 Arrays = dict[str, NDArray[Any]]

@@ -8,7 +8,7 @@ from tensorfill.archive import container
 from tensorfill.archive.axes import AXES_PART, decode_axes, encode_axes
 from tensorfill.archive.cells import CELLS_PART, Cells, decode_cells, encode_cells
 from tensorfill.archive.container import File, Format, Stored, as_json, from_json
-from tensorfill.labels import Axis
+from tensorfill.core.axes import Axis
 
 
 @dataclass(frozen=True)

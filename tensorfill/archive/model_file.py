@@ -16,16 +16,16 @@ from tensorfill.archive.axes import AXES_PART, decode_axes, encode_axes
 from tensorfill.archive.cells import CELLS_PART, Cells, decode_cells, encode_cells
 from tensorfill.archive.container import Arrays, File, Format, Stored, as_json, from_json
 from tensorfill.archive.metadata import recall
-from tensorfill.labels import Axis
-from tensorfill.solver.arrays import Floats
-from tensorfill.solver.correction import Correction
-from tensorfill.solver.estimator import Estimator
-from tensorfill.solver.folding import Fold
-from tensorfill.solver.parameters import Parameters
-from tensorfill.solver.report import Report
-from tensorfill.solver.spread import Spread
-from tensorfill.solver.train import BlockTT
-from tensorfill.solver.units import Units
+from tensorfill.core.arrays import Floats
+from tensorfill.core.axes import Axis
+from tensorfill.core.parameters import Parameters
+from tensorfill.core.report import Report
+from tensorfill.solver.algebra.train import BlockTT
+from tensorfill.solver.predict.correction import Correction
+from tensorfill.solver.predict.estimator import Estimator
+from tensorfill.solver.predict.intervals import Spread
+from tensorfill.solver.prepare.folding import Fold
+from tensorfill.solver.prepare.quantities import Units
 
 FACTORS_VERSION = 1
 

@@ -6,23 +6,23 @@ from math import prod
 
 import numpy as np
 
-from tensorfill.solver import scoring
-from tensorfill.solver.arrays import Floats
-from tensorfill.solver.correction import Correction
-from tensorfill.solver.estimator import Estimator
-from tensorfill.solver.folding import Fold
-from tensorfill.solver.frame import Frame
-from tensorfill.solver.holdout import Split, advantage, split
+from tensorfill.core.arrays import Floats
+from tensorfill.core.observations import Observations
+from tensorfill.core.parameters import MAX_ORDER, Parameters
+from tensorfill.core.report import Report
+from tensorfill.solver.experts.trial import trial
+from tensorfill.solver.holdout import scores as scoring
+from tensorfill.solver.holdout.split import Split, advantage, split
+from tensorfill.solver.holdout.validation import Validation, validate
 from tensorfill.solver.kernels.threads import single_threaded_blas
 from tensorfill.solver.methods import METHODS
 from tensorfill.solver.monitor import Monitor, OnProgress
-from tensorfill.solver.observations import Observations
-from tensorfill.solver.parameters import MAX_ORDER, Parameters
-from tensorfill.solver.report import Report
-from tensorfill.solver.sampling.trial import trial
+from tensorfill.solver.predict.correction import Correction
+from tensorfill.solver.predict.estimator import Estimator
+from tensorfill.solver.prepare.folding import Fold
+from tensorfill.solver.prepare.frame import Frame
+from tensorfill.solver.prepare.quantities import choose_bounds, choose_units, quantity_moments, rms
 from tensorfill.solver.solution import Solution
-from tensorfill.solver.units import choose_bounds, choose_units, quantity_moments, rms
-from tensorfill.solver.validation import Validation, validate
 
 _FEWEST_CYCLES = 4
 _WORTH_FOLDING = 2  # standard errors

@@ -5,9 +5,9 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from tensorfill.solver.arrays import Floats
-from tensorfill.solver.parameters import Parameters
-from tensorfill.solver.report import Progress, StopReason
+from tensorfill.core.arrays import Floats
+from tensorfill.core.parameters import Parameters
+from tensorfill.core.report import Progress, StopReason
 
 OnProgress = Callable[[Progress], object]
 _FITTING = 0.9  # of the time limit; the rest is for rounding and reporting

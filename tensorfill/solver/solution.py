@@ -3,13 +3,13 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
-from tensorfill.solver.arrays import Floats
-from tensorfill.solver.components import Components
+from tensorfill.core.arrays import Floats
+from tensorfill.core.observations import Observations
+from tensorfill.core.parameters import Parameters
+from tensorfill.core.report import StopReason
+from tensorfill.solver.algebra.components import Components
+from tensorfill.solver.algebra.train import BlockTT
 from tensorfill.solver.monitor import Monitor
-from tensorfill.solver.observations import Observations
-from tensorfill.solver.parameters import Parameters
-from tensorfill.solver.report import StopReason
-from tensorfill.solver.train import BlockTT
 
 # The share of the user's limits that may be spent before the final fit.
 FIRST_SHARE = 0.7

@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from tensorfill.checks import check_job, physical_memory
-from tensorfill.errors import TooLargeError
-from tensorfill.solver.parameters import Parameters
+from tensorfill.core.checks import check_job, physical_memory
+from tensorfill.core.errors import TooLargeError
+from tensorfill.core.parameters import Parameters
 from tensorfill.store.settings import Settings
 
 _SLICES_PER_CELL = 100

@@ -11,8 +11,8 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from tensorfill.solver.parameters import Parameters
-from tensorfill.solver.report import Progress, Report
+from tensorfill.core.parameters import Parameters
+from tensorfill.core.report import Progress, Report
 from tensorfill.store.database import Database
 from tensorfill.store.outcomes import end_job
 from tensorfill.store.records import attempt_folder, parameters_to_run

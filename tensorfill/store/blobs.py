@@ -14,8 +14,8 @@ from typing import Any, BinaryIO, Protocol, cast
 from obstore.exceptions import BaseError
 from obstore.store import S3Store
 
-from tensorfill.atomic import write_atomically
-from tensorfill.errors import InputError
+from tensorfill.core.atomic import write_atomically
+from tensorfill.core.errors import InputError
 from tensorfill.store.errors import DiskFullError, NotFoundError, UnavailableError
 from tensorfill.store.settings import Settings
 

@@ -10,7 +10,7 @@ from pathlib import Path
 import sqlalchemy as sa
 from sqlalchemy.dialects import postgresql, sqlite
 
-from tensorfill.errors import InputError
+from tensorfill.core.errors import InputError
 from tensorfill.store.errors import DiskFullError, UnavailableError
 from tensorfill.store.settings import Settings
 

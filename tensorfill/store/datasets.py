@@ -12,7 +12,7 @@ from pydantic import Field
 
 from tensorfill.archive.dataset_file import StoredDataset, read_dataset
 from tensorfill.archive.metadata import recall
-from tensorfill.errors import InputError
+from tensorfill.core.errors import InputError
 from tensorfill.store import records
 from tensorfill.store.admission import admit_size
 from tensorfill.store.blobs import Blobs

@@ -1,6 +1,6 @@
 """Why the store refuses, or cannot answer."""
 
-from tensorfill.errors import TensorfillError
+from tensorfill.core.errors import TensorfillError
 
 
 class NotFoundError(TensorfillError):

@@ -8,9 +8,9 @@ from typing import Any
 import sqlalchemy as sa
 
 from tensorfill.archive.cells import read_cells, write_cells
-from tensorfill.errors import InputError
-from tensorfill.solver.observations import Observations
-from tensorfill.solver.parameters import Parameters
+from tensorfill.core.errors import InputError
+from tensorfill.core.observations import Observations
+from tensorfill.core.parameters import Parameters
 from tensorfill.store import records
 from tensorfill.store.admission import admit
 from tensorfill.store.blobs import Blobs

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, BinaryIO
 from cachetools import Cache, LRUCache
 
 import tensorfill
-from tensorfill.errors import InputError
+from tensorfill.core.errors import InputError
 from tensorfill.store.blobs import Blobs
 from tensorfill.store.errors import ConflictError, NotFoundError
 from tensorfill.store.jobs import Jobs

@@ -8,9 +8,9 @@ from typing import Annotated, Any, Literal, NamedTuple
 from pydantic import BaseModel, ConfigDict, Field, SkipValidation, ValidationError
 
 from tensorfill.archive.metadata import recalled
-from tensorfill.errors import InputError
-from tensorfill.solver.parameters import Method, Parameters
-from tensorfill.solver.report import Progress, Report
+from tensorfill.core.errors import InputError
+from tensorfill.core.parameters import Method, Parameters
+from tensorfill.core.report import Progress, Report
 
 Status = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 UNFINISHED = ("queued", "running")

@@ -15,9 +15,9 @@ from pydantic import (
 )
 from pydantic_settings import BaseSettings, SettingsConfigDict, SettingsError
 
-from tensorfill import local
-from tensorfill.errors import InputError
-from tensorfill.solver.parameters import MAX_AXIS_LENGTH, MAX_ORDER
+from tensorfill.core import local
+from tensorfill.core.errors import InputError
+from tensorfill.core.parameters import MAX_AXIS_LENGTH, MAX_ORDER
 from tensorfill.tables.options import Limits
 
 PREFIX = "TENSORFILL_"

@@ -10,7 +10,7 @@ from contextlib import contextmanager, suppress
 
 import sqlalchemy as sa
 
-from tensorfill.errors import TensorfillError, TooLargeError
+from tensorfill.core.errors import TensorfillError, TooLargeError
 from tensorfill.store.blobs import Blobs
 from tensorfill.store.database import Database
 from tensorfill.store.errors import UnavailableError

@@ -2,9 +2,9 @@
 
 from tenacity import retry, retry_if_exception_type, stop_after_delay, wait_fixed
 
-from tensorfill.errors import InputError
-from tensorfill.labels import Axis
-from tensorfill.solver.observations import Observations
+from tensorfill.core.axes import Axis
+from tensorfill.core.errors import InputError
+from tensorfill.core.observations import Observations
 from tensorfill.store.attempts import Attempts
 from tensorfill.store.blobs import open_blobs
 from tensorfill.store.database import Database

@@ -5,7 +5,7 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from tensorfill.labels import quote
+from tensorfill.core.axes import quote
 
 PREVIEW_ROWS = 8
 PREVIEW_COLUMNS = 200

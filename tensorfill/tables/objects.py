@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from tensorfill.errors import InputError
-from tensorfill.tables.choosing import Guesser
-from tensorfill.tables.filled_table import FilledTable
+from tensorfill.core.errors import InputError
+from tensorfill.tables.fill.table import FilledTable
+from tensorfill.tables.formats.pandas_objects import from_pandas, to_pandas
+from tensorfill.tables.formats.xarray_objects import from_xarray, to_xarray
 from tensorfill.tables.options import Limits, ReadOptions
-from tensorfill.tables.pandas_objects import from_pandas, to_pandas
+from tensorfill.tables.read.guess.choosing import Guesser
 from tensorfill.tables.sources import Dense, Table, keyed
-from tensorfill.tables.xarray_objects import from_xarray, to_xarray
 
 
 def adapt(data: Any, options: ReadOptions, limits: Limits) -> tuple[Table | Dense, Callable[[Any], Any]]:

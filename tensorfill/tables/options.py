@@ -6,9 +6,9 @@ from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, field_validator
 
-from tensorfill.checks import check_parameters
-from tensorfill.errors import InputError, TooLargeError
-from tensorfill.solver.parameters import Parameters
+from tensorfill.core.checks import check_parameters
+from tensorfill.core.errors import InputError, TooLargeError
+from tensorfill.core.parameters import Parameters
 
 InputFormat = Literal["csv", "xlsx", "parquet", "npy", "npz", "mat", "netcdf", "tns", "mtx"]
 OutputFormat = Literal["csv", "tsv", "parquet", "xlsx", "npy", "tns", "mtx"]

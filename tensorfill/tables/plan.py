@@ -10,7 +10,7 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
-from tensorfill.errors import InputError
+from tensorfill.core.errors import InputError
 from tensorfill.tables.account import Layout
 
 PLAN_VERSION = 1

@@ -8,8 +8,8 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from tensorfill.errors import InputError
-from tensorfill.solver.arrays import Mask
+from tensorfill.core.arrays import Mask
+from tensorfill.core.errors import InputError
 from tensorfill.tables.plan import SourcePlan
 
 TextRows = Sequence[Sequence[str]]

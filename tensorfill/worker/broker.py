@@ -8,7 +8,7 @@ from celery import Celery
 from kombu.exceptions import KombuError
 from redis import Redis, RedisError
 
-from tensorfill.errors import InputError
+from tensorfill.core.errors import InputError
 from tensorfill.store.errors import UnavailableError
 from tensorfill.store.settings import Settings
 from tensorfill.store.store import Store

@@ -4,7 +4,7 @@ import logging
 import os
 import time
 
-from tensorfill.solver.report import Progress
+from tensorfill.core.report import Progress
 from tensorfill.store.attempts import Attempt
 from tensorfill.store.store import Store
 from tensorfill.worker.repeater import Repeater

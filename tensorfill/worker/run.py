@@ -14,10 +14,10 @@ from tenacity import (
     wait_fixed,
 )
 
-from tensorfill.errors import TensorfillError
+from tensorfill.core.errors import TensorfillError
+from tensorfill.core.report import Report
 from tensorfill.fitting import fit_observations
 from tensorfill.model import Model
-from tensorfill.solver.report import Report
 from tensorfill.store.attempts import Attempt
 from tensorfill.store.errors import DiskFullError, UnavailableError
 from tensorfill.store.records import attempt_folder, model_key

@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from tensorfill import local
+from tensorfill.core import local
 from tests.support.programs import require
 from tests.support.servers import planted
 

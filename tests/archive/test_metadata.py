@@ -8,7 +8,7 @@ import pytest
 import tensorfill
 from tensorfill.archive.container import as_json, from_json
 from tensorfill.archive.metadata import recall
-from tensorfill.solver.report import Report
+from tensorfill.core.report import Report
 from tests.support.released import released_files
 
 ARRAYS = dict(np.load(io.BytesIO(released_files("0.1.0")["downloads/walks/model.npz"])))

@@ -10,8 +10,8 @@ import tensorfill
 from tensorfill.archive.cells import read_cells, write_cells
 from tensorfill.archive.container import as_json, from_json
 from tensorfill.archive.dataset_file import read_dataset, write_dataset
-from tensorfill.errors import InputError
-from tensorfill.solver.observations import Observations
+from tensorfill.core.errors import InputError
+from tensorfill.core.observations import Observations
 from tests.support.released import released_answers, released_files
 
 FILES, ANSWERS = released_files("0.1.0"), released_answers("0.1.0")

@@ -4,7 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import tensorfill
-from tensorfill.checks import check_observations
+from tensorfill.core.checks import check_observations
 
 GOOD = {"indices": [[0, 0], [1, 2], [2, 1]], "values": [1, 2, 3], "shape": (3, 3)}
 WRONG = [

@@ -6,7 +6,7 @@ import pytest
 
 from tensorfill import InputError
 from tensorfill.archive.axes import decode_axes, encode_axes
-from tensorfill.labels import UNKNOWN, Axis, locate
+from tensorfill.core.axes import UNKNOWN, Axis, locate
 
 HOURS = np.array(["2024-05-01T01", "2024-05-01T02"], "datetime64[us]").astype(np.int64)
 AXES = (

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import tensorfill
-from tensorfill.atomic import write_atomically
+from tensorfill.core.atomic import write_atomically
 from tests.support.tensors import dense_train, random_train, sample
 
 WALKS = np.cumsum(np.random.default_rng(0).standard_normal((94, 30)), 0) * np.resize([1e-3, 1, 1e3], 30)

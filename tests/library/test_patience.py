@@ -6,7 +6,7 @@ import httpx
 import pytest
 
 from tensorfill import Client, ServiceError
-from tensorfill.solver.report import Progress
+from tensorfill.core.report import Progress
 from tests.support.clock import Clock
 
 DONE = b"event: done\ndata: {}\nid: 99\n\n"

@@ -6,7 +6,7 @@ from scipy.optimize import minimize
 from threadpoolctl import threadpool_limits
 
 import tensorfill
-from tensorfill.errors import TooLargeError
+from tensorfill.core.errors import TooLargeError
 from tensorfill.solver.kernels.threads import limited_threads
 from tests.support.tensors import denoised, dense_tucker, random_tucker, relative_error, sample, unfoldings
 

@@ -6,12 +6,12 @@ import numpy as np
 import pytest
 
 import tensorfill
-from tensorfill.checks import check_observations
+from tensorfill.core.checks import check_observations
+from tensorfill.core.observations import Observations
+from tensorfill.core.parameters import Parameters
 from tensorfill.fitting import fit_observations
-from tensorfill.solver.holdout import split
+from tensorfill.solver.holdout.split import split
 from tensorfill.solver.methods import METHODS
-from tensorfill.solver.observations import Observations
-from tensorfill.solver.parameters import Parameters
 from tests.support.tensors import denoised, random_train, relative_error, sample
 
 TENSOR = random_train((24, 18, 16), [2, 3])

@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 
-from tensorfill.solver.ranks import feasible_ranks
-from tensorfill.solver.rounding import Term, round_sum
-from tensorfill.solver.train import BlockTT, joined, truncated
+from tensorfill.solver.algebra.ranks import feasible_ranks
+from tensorfill.solver.algebra.rounding import Term, round_sum
+from tensorfill.solver.algebra.train import BlockTT, joined, truncated
 from tests.support.tensors import dense_train
 
 SHAPE = (7, 5, 6, 8)

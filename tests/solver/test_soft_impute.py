@@ -6,13 +6,13 @@ import numpy as np
 import pytest
 
 import tensorfill
+from tensorfill.core.observations import Observations
+from tensorfill.core.parameters import Parameters
 from tensorfill.solver.kernels.threads import limited_threads
+from tensorfill.solver.methods.soft_impute import accelerated, published
+from tensorfill.solver.methods.soft_impute.problem import Problem
+from tensorfill.solver.methods.soft_impute.resizing import widened
 from tensorfill.solver.monitor import Monitor
-from tensorfill.solver.observations import Observations
-from tensorfill.solver.parameters import Parameters
-from tensorfill.solver.soft_impute import accelerated, published
-from tensorfill.solver.soft_impute.problem import Problem
-from tensorfill.solver.soft_impute.resizing import widened
 from tests.support.manual import examples
 from tests.support.tensors import denoised, dense_train, random_train, relative_error, sample
 

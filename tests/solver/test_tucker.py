@@ -9,7 +9,7 @@ import tensorfill
 from tensorfill.solver.kernels.layout import Layout
 from tensorfill.solver.kernels.regression import ridge
 from tensorfill.solver.kernels.threads import limited_threads
-from tensorfill.solver.tucker.factors import TuckerFactors
+from tensorfill.solver.sampler.tucker_factors import TuckerFactors
 from tests.support.tensors import denoised, dense_tucker, random_tucker, relative_error, sample, unfoldings
 
 MODELS = {

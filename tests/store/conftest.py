@@ -1,8 +1,8 @@
 import pytest
 
 import tensorfill
-from tensorfill.checks import check_observations
-from tensorfill.solver.parameters import Parameters
+from tensorfill.core.checks import check_observations
+from tensorfill.core.parameters import Parameters
 from tensorfill.store.jobs import Submission
 from tensorfill.store.settings import Settings
 from tensorfill.store.store import Store

@@ -6,7 +6,7 @@ import sqlalchemy as sa
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
-from tensorfill.errors import InputError
+from tensorfill.core.errors import InputError
 from tensorfill.store.schema import metadata
 from tests.support.servers import environment
 

@@ -3,8 +3,8 @@ from dataclasses import replace
 
 import pytest
 
-from tensorfill.errors import TooLargeError
-from tensorfill.solver.parameters import Parameters
+from tensorfill.core.errors import TooLargeError
+from tensorfill.core.parameters import Parameters
 from tensorfill.store import models, space
 from tensorfill.store.errors import BusyError, ConflictError, NotFoundError
 from tensorfill.store.records import model_key

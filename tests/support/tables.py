@@ -8,9 +8,9 @@ import polars as pl
 
 from tensorfill.archive import dataset_file
 from tensorfill.tables.options import Limits, ReadOptions
-from tensorfill.tables.placing import Placed
-from tensorfill.tables.reader import read_dataset, read_file
-from tensorfill.tables.rereading import read_again
+from tensorfill.tables.read.placing import Placed
+from tensorfill.tables.read.reader import read_dataset, read_file
+from tensorfill.tables.read.rereading import read_again
 
 QUICK = {"method": "block-tt", "max_iterations": 12}
 

@@ -8,11 +8,11 @@ import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tensorfill.errors import InputError
+from tensorfill.core.errors import InputError
+from tensorfill.tables.fill.writers import filled_file
 from tensorfill.tables.options import FillOptions, Limits, ReadOptions
-from tensorfill.tables.reader import read_file
-from tensorfill.tables.rereading import read_again
-from tensorfill.tables.writers import filled_file
+from tensorfill.tables.read.reader import read_file
+from tensorfill.tables.read.rereading import read_again
 from tests.support.tables import assert_placed_alike, stored, write
 
 COLUMNS = [

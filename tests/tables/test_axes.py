@@ -3,7 +3,7 @@ from datetime import datetime, timedelta
 import polars as pl
 import pytest
 
-from tensorfill.tables.axes import read_axis
+from tensorfill.tables.read.guess.axes import read_axis
 from tests.support.tables import cells, read, write
 
 

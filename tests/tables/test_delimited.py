@@ -3,7 +3,7 @@ import pickle
 
 import pytest
 
-from tensorfill.errors import InputError, TooLargeError
+from tensorfill.core.errors import InputError, TooLargeError
 from tensorfill.tables.options import Limits
 from tests.support.tables import WIDE, cells, read, write
 

@@ -9,8 +9,9 @@ import scipy.io
 from polars.testing import assert_frame_equal
 
 from tensorfill import impute_file
-from tensorfill.errors import InputError, TooLargeError
-from tensorfill.tables import filled_array, filled_table
+from tensorfill.core.errors import InputError, TooLargeError
+from tensorfill.tables.fill import array as filled_array
+from tensorfill.tables.fill import table as filled_table
 from tests.support.tables import LONG, QUICK, WIDE, stations, write
 
 

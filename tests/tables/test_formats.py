@@ -10,7 +10,7 @@ import scipy.sparse
 import xarray
 import xlsxwriter
 
-from tensorfill.errors import InputError, TooLargeError
+from tensorfill.core.errors import InputError, TooLargeError
 from tensorfill.tables.options import Limits
 from tests.support.tables import LONG, cells, read, write
 

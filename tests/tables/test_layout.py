@@ -3,7 +3,7 @@ from itertools import product
 import numpy as np
 import pytest
 
-from tensorfill.errors import InputError
+from tensorfill.core.errors import InputError
 from tests.support.tables import LONG, cells, read, stored, write
 
 

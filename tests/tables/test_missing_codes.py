@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from tensorfill.errors import InputError
+from tensorfill.core.errors import InputError
 from tests.support.tables import read
 
 

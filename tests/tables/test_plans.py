@@ -14,11 +14,11 @@ import pytest
 
 import tensorfill
 from tensorfill.archive.dataset_file import read_dataset
-from tensorfill.errors import InputError
+from tensorfill.core.errors import InputError
+from tensorfill.tables.fill.writers import filled_file
 from tensorfill.tables.options import FillOptions, Limits
 from tensorfill.tables.plan import Dialect, Margins, Plan, Roles, SourcePlan, dump_plan, load_plan
-from tensorfill.tables.rereading import read_again
-from tensorfill.tables.writers import filled_file
+from tensorfill.tables.read.rereading import read_again
 from tests.released.uploads import uploads
 from tests.support.manual import ROOT
 from tests.support.released import assert_same_download, released_answers, released_files, unpack_data_folder

@@ -6,10 +6,10 @@ import numpy as np
 import polars as pl
 import pytest
 
-from tensorfill.labels import Axis
+from tensorfill.core.axes import Axis
 from tensorfill.tables.plan import Margins
-from tensorfill.tables.recorded.labels import recorded_axis
-from tensorfill.tables.recorded.source import Record
+from tensorfill.tables.read.recorded.labels import recorded_axis
+from tensorfill.tables.read.recorded.source import Record
 
 NO_HEADER = "Found no header; pass header=1 if the first row is one."
 ABOVE, BELOW = "Passed over 1 row above the table: 'T'.", "Passed over 1 row below the table: 'Total 4'."

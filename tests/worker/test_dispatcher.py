@@ -2,8 +2,8 @@ import time
 
 import pytest
 
-from tensorfill.checks import check_observations
-from tensorfill.solver.parameters import Parameters
+from tensorfill.core.checks import check_observations
+from tensorfill.core.parameters import Parameters
 from tensorfill.store.jobs import Submission
 from tensorfill.store.settings import Settings
 from tensorfill.store.store import Store

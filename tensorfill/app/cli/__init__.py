@@ -7,7 +7,7 @@ from tensorfill.app.cli.model_options import CommandWithModelOptions
 from tensorfill.app.cli.serve import serve
 from tensorfill.app.cli.token import token
 from tensorfill.app.cli.worker import worker
-from tensorfill.errors import TensorfillError
+from tensorfill.core.errors import TensorfillError
 
 app = typer.Typer(
     help="Fill the gaps in large, sparsely observed matrices and tensors.",

@@ -5,7 +5,7 @@ from math import log
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
-from tensorfill.solver.report import Progress, Report
+from tensorfill.core.report import Progress, Report
 from tensorfill.tables.account import FillSummary, Reading, counted
 
 if TYPE_CHECKING:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 import tensorfill
-from tensorfill.errors import InputError, TensorfillError
+from tensorfill.core.errors import InputError, TensorfillError
 
 if TYPE_CHECKING:
     from tensorfill.app.cli.display import Display
@@ -47,7 +47,7 @@ def impute(
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)
     from tensorfill.app.cli.display import Display
-    from tensorfill.tables.output import check_writable
+    from tensorfill.tables.fill.output import check_writable
 
     try:
         if not source.is_file():
@@ -98,8 +98,8 @@ def _run_on_server(
     display: "Display",
 ) -> None:
     from tensorfill.client import Client
+    from tensorfill.tables.fill.output import output_format
     from tensorfill.tables.options import split_options
-    from tensorfill.tables.output import output_format
 
     reading, filling, parameters = (part.model_dump(exclude_unset=True) for part in split_options(options))
     output_format(output, source)

@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal, get_args, get_origin
 import typer
 from typer.core import TyperCommand
 
-from tensorfill.errors import InputError
+from tensorfill.core.errors import InputError
 
 # How the parameters that are no plain word or number are spelled.
 _SPELLINGS = {
@@ -35,7 +35,7 @@ class CommandWithModelOptions(TyperCommand):
 
 @cache
 def _model_options() -> list[Any]:
-    from tensorfill.solver.parameters import Parameters
+    from tensorfill.core.parameters import Parameters
     from tensorfill.tables.options import FillOptions, ReadOptions
 
     def carrier() -> None: ...

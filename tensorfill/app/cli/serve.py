@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from tensorfill.local import DEFAULT_HOST, DEFAULT_PORT
+from tensorfill.core.local import DEFAULT_HOST, DEFAULT_PORT
 
 
 def serve(

@@ -1,7 +1,7 @@
 """`tensorfill token`."""
 
-from tensorfill import local
-from tensorfill.errors import TensorfillError
+from tensorfill.core import local
+from tensorfill.core.errors import TensorfillError
 
 
 def token() -> None:

@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 import numpy as np
 from numpy.random import Generator
 
-from tensorfill.solver.arrays import Floats, Mask
+from tensorfill.core.arrays import Floats, Mask
 
 FIRST_HOUR = datetime(2025, 3, 3)  # a Monday
 HOURS = 21 * 24

@@ -12,11 +12,11 @@ from typing import Annotated, Any, TypeVar
 from pydantic import BaseModel, ConfigDict, Field, SkipValidation, ValidationError
 
 from tensorfill.app.intake.json_arrays import split_arrays
-from tensorfill.checks import Duplicates, check_indices, check_observations, check_parameters
-from tensorfill.errors import InputError
-from tensorfill.solver.arrays import Indices
-from tensorfill.solver.observations import Observations
-from tensorfill.solver.parameters import MAX_AXIS_LENGTH, MAX_ORDER, Parameters
+from tensorfill.core.arrays import Indices
+from tensorfill.core.checks import Duplicates, check_indices, check_observations, check_parameters
+from tensorfill.core.errors import InputError
+from tensorfill.core.observations import Observations
+from tensorfill.core.parameters import MAX_AXIS_LENGTH, MAX_ORDER, Parameters
 
 NO_CONTROL_CHARACTERS = r"^[^\x00-\x1f\x7f]*$"
 LONGEST_FIELD = 60

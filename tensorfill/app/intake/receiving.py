@@ -17,7 +17,7 @@ from starlette.types import Message
 
 from tensorfill.app.intake import parsing_process
 from tensorfill.app.intake.pool import Pool
-from tensorfill.errors import TooLargeError
+from tensorfill.core.errors import TooLargeError
 from tensorfill.store.blobs import storage_errors
 from tensorfill.store.settings import Settings
 

@@ -18,7 +18,7 @@ from tensorfill.app.intake.receiving import limited, scratch_folder, write_strea
 from tensorfill.app.openapi import BINARY
 from tensorfill.app.routes.jobs import IdempotencyKey
 from tensorfill.app.service import Caller, CurrentCaller
-from tensorfill.errors import InputError
+from tensorfill.core.errors import InputError
 from tensorfill.store.blobs import CHUNK_BYTES, flush, storage_errors
 from tensorfill.store.datasets import DatasetRecord, Upload
 from tensorfill.tables.options import ReadOptions, take_options

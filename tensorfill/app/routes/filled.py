@@ -13,13 +13,13 @@ from tensorfill.app.answers import NPY
 from tensorfill.app.intake.receiving import scratch_folder
 from tensorfill.app.openapi import BINARY
 from tensorfill.app.service import Caller, CurrentCaller
-from tensorfill.errors import InputError, TooLargeError
+from tensorfill.core.errors import InputError, TooLargeError
 from tensorfill.store.datasets import DatasetRecord
 from tensorfill.store.errors import ConflictError
 from tensorfill.tables.options import FillOptions, OutputFormat
 
 if TYPE_CHECKING:
-    from tensorfill.tables.placing import Placed, PlacedArray
+    from tensorfill.tables.read.placing import Placed, PlacedArray
 
 router = APIRouter(prefix="/v1/jobs/{job_id}", tags=["results"], default_response_class=Response)
 
@@ -59,7 +59,7 @@ def download_filled(
     The headers `Tensorfill-Rows`, `Tensorfill-Rows-Added`, `Tensorfill-Cells-Filled` and
     `Tensorfill-Gaps-Left-Out` say what it holds. `HEAD` gives them alone.
     """
-    from tensorfill.tables.writers import filled_file  # The API process may never need Polars.
+    from tensorfill.tables.fill.writers import filled_file  # The API process may never need Polars.
 
     model = caller.store.models.get(caller.owner, job_id)
     dataset_id = caller.store.jobs.get(caller.owner, job_id).dataset
@@ -75,7 +75,7 @@ def download_filled(
 
 
 def _read_again(caller: Caller, dataset: DatasetRecord, folder: Path) -> "Placed | PlacedArray":
-    from tensorfill.tables.rereading import read_again
+    from tensorfill.tables.read.rereading import read_again
 
     datasets, source = caller.store.datasets, folder / "source"
     datasets.fetch_source(dataset.id, source)

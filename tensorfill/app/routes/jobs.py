@@ -12,7 +12,7 @@ from tensorfill.app.intake.bodies import NO_CONTROL_CHARACTERS, CheckedJobReques
 from tensorfill.app.openapi import json_body
 from tensorfill.app.service import Caller, CurrentCaller
 from tensorfill.app.views import Job, JobPage, JobSummary
-from tensorfill.solver.parameters import Parameters
+from tensorfill.core.parameters import Parameters
 from tensorfill.store import records
 from tensorfill.store.errors import BusyError, UnavailableError
 from tensorfill.store.jobs import Submission

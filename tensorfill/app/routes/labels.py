@@ -7,7 +7,7 @@ from pydantic import BaseModel, Field
 
 from tensorfill.app.intake.bodies import Text
 from tensorfill.app.service import CurrentCaller
-from tensorfill.labels import UNKNOWN, find_axis, numbered_axes
+from tensorfill.core.axes import UNKNOWN, find_axis, numbered_axes
 
 router = APIRouter(prefix="/v1/jobs/{job_id}", tags=["results"])
 

@@ -13,8 +13,8 @@ from tensorfill.app.intake.receiving import limited, read_body
 from tensorfill.app.openapi import BINARY, json_body
 from tensorfill.app.selection import one_cell, range_labels, select, slice_cells
 from tensorfill.app.service import Caller, CurrentCaller
-from tensorfill.errors import TooLargeError
-from tensorfill.labels import locate
+from tensorfill.core.axes import locate
+from tensorfill.core.errors import TooLargeError
 
 if TYPE_CHECKING:
     from tensorfill.model import Answer, Model

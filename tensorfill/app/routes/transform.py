@@ -10,9 +10,9 @@ from tensorfill.app import answers
 from tensorfill.app.intake.bodies import TransformRequest, parse
 from tensorfill.app.openapi import json_body
 from tensorfill.app.service import CurrentCaller
-from tensorfill.checks import check_indices
-from tensorfill.errors import InputError, TooLargeError
-from tensorfill.labels import find_axis, locate, numbered_axes, with_new_slices
+from tensorfill.core.axes import find_axis, locate, numbered_axes, with_new_slices
+from tensorfill.core.checks import check_indices
+from tensorfill.core.errors import InputError, TooLargeError
 from tensorfill.store.settings import Settings
 
 if TYPE_CHECKING:

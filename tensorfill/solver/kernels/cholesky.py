@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tensorfill.solver.arrays import Singles
+from tensorfill.core.arrays import Singles
 from tensorfill.solver.kernels.jit import subkernel
 from tensorfill.solver.kernels.simd import (
     LANES,

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tensorfill.solver.arrays import Integers, Singles
+from tensorfill.core.arrays import Integers, Singles
 from tensorfill.solver.kernels.jit import kernel
 from tensorfill.solver.kernels.layout import SortedCells, unpack
 from tensorfill.solver.kernels.rows import BLOCK, Design, build_rows, new_scratch

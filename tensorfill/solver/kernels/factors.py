@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from tensorfill.solver.arrays import Floats, Integers, Singles
+from tensorfill.core.arrays import Floats, Integers, Singles
 from tensorfill.solver.kernels.correlation import correlate
 from tensorfill.solver.kernels.layout import Layout, bit_fields
 from tensorfill.solver.kernels.regression import NOTHING, SlicePrior, regress

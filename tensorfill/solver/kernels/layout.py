@@ -5,7 +5,7 @@ from functools import cache
 
 import numpy as np
 
-from tensorfill.solver.arrays import Floats, Indices, Integers, Singles
+from tensorfill.core.arrays import Floats, Indices, Integers, Singles
 from tensorfill.solver.kernels.jit import kernel, subkernel
 from tensorfill.solver.kernels.simd import item
 from tensorfill.solver.kernels.threads import for_ranges, in_threads

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from tensorfill.solver.arrays import Indices, Integers
+from tensorfill.core.arrays import Indices, Integers
+from tensorfill.core.observations import HASH_MULTIPLIERS
 from tensorfill.solver.kernels.jit import kernel, subkernel
 from tensorfill.solver.kernels.simd import item
-from tensorfill.solver.observations import HASH_MULTIPLIERS
 
 _MULTIPLIERS = HASH_MULTIPLIERS.view(np.int64)
 _ROW = (1 << 31) - 1

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tensorfill.solver.arrays import Integers, Singles
+from tensorfill.core.arrays import Integers, Singles
 from tensorfill.solver.kernels.cholesky import add_gram, factorise, solve
 from tensorfill.solver.kernels.jit import kernel
 from tensorfill.solver.kernels.rows import BLOCK, aligned

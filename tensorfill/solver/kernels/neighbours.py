@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tensorfill.solver.arrays import Floats, Integers, Singles
+from tensorfill.core.arrays import Floats, Integers, Singles
 from tensorfill.solver.kernels.jit import kernel
 
 # The rows that `look_along` writes: four corrections, then two sums that say how much there was to go on.

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from tensorfill.solver.arrays import Floats, Indices, Integers
+from tensorfill.core.arrays import Floats, Indices, Integers
 from tensorfill.solver.kernels.jit import kernel
 from tensorfill.solver.kernels.rows import BLOCK, INNER, OFFSET, OUTER, STRIDE, advance, aligned
 from tensorfill.solver.kernels.simd import LANES, item, load, padded, store, total

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tensorfill.solver.arrays import Floats, Integers, Singles
+from tensorfill.core.arrays import Floats, Integers, Singles
 from tensorfill.solver.kernels.cholesky import add_gram, add_scaled, factorise, solve, solve_transposed
 from tensorfill.solver.kernels.jit import kernel, subkernel
 from tensorfill.solver.kernels.layout import SortedCells

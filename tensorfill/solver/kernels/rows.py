@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from tensorfill.solver.arrays import Integers, Singles
+from tensorfill.core.arrays import Integers, Singles
 from tensorfill.solver.kernels.jit import kernel, subkernel
 from tensorfill.solver.kernels.layout import unpack
 from tensorfill.solver.kernels.simd import LANES, item, lanes, load, splat, store, total

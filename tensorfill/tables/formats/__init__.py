@@ -11,10 +11,10 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Protocol
 
-from tensorfill.errors import InputError, TensorfillError
+from tensorfill.core.errors import InputError, TensorfillError
+from tensorfill.tables.formats.sheets import Sheet
 from tensorfill.tables.options import Limits
 from tensorfill.tables.plan import Dialect, Margins
-from tensorfill.tables.sheets import Sheet
 from tensorfill.tables.sources import Dense, Shapes, Table
 
 if TYPE_CHECKING:

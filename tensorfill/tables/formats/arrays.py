@@ -8,8 +8,8 @@ from typing import IO, Any
 import numpy as np
 from numpy.lib import format as npy
 
-from tensorfill.errors import InputError
-from tensorfill.labels import quote
+from tensorfill.core.axes import quote
+from tensorfill.core.errors import InputError
 from tensorfill.tables.account import listed
 from tensorfill.tables.formats import File, refusing_damage
 from tensorfill.tables.sources import Dense, Shapes, Table, cell_table

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import polars as pl
 
-from tensorfill.errors import InputError
+from tensorfill.core.errors import InputError
 from tensorfill.tables.formats import File, refusing_damage
 from tensorfill.tables.formats.delimited import as_utf8, explain_text, first_lines, scan_text
 from tensorfill.tables.sources import Dense, Numbering, Table, coordinate_headers, key

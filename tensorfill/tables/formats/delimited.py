@@ -15,12 +15,12 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from tensorfill.errors import InputError
-from tensorfill.solver.arrays import Mask
+from tensorfill.core.arrays import Mask
+from tensorfill.core.errors import InputError
 from tensorfill.tables.formats import File, beginning
+from tensorfill.tables.formats.sheets import Top
 from tensorfill.tables.options import Limits
 from tensorfill.tables.plan import Dialect
-from tensorfill.tables.sheets import Top
 from tensorfill.tables.sources import Style, Table, TextRows, key
 
 _BLOCK = 1 << 20

@@ -10,11 +10,11 @@ from typing import Any
 import polars as pl
 from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
-from tensorfill.errors import InputError
-from tensorfill.labels import label_text, quote
+from tensorfill.core.axes import label_text, quote
+from tensorfill.core.errors import InputError
 from tensorfill.tables.account import listed
 from tensorfill.tables.formats import File, refusing_damage
-from tensorfill.tables.sheets import Top
+from tensorfill.tables.formats.sheets import Top
 from tensorfill.tables.sources import Style, Table, TextRows, keyed
 
 Rows = list[list[Any]]

@@ -6,11 +6,11 @@ from pathlib import Path
 
 import numpy as np
 
-from tensorfill.errors import InputError
+from tensorfill.core.errors import InputError
 from tensorfill.tables.formats import File, refusing_damage
 from tensorfill.tables.formats.arrays import choose_array
+from tensorfill.tables.formats.xarray_objects import from_xarray
 from tensorfill.tables.sources import Dense
-from tensorfill.tables.xarray_objects import from_xarray
 
 
 def read_netcdf(file: File) -> Dense:

@@ -1,0 +1,1 @@
+"""What every layer shares: observations, axes, parameters, reports and errors."""

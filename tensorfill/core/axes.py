@@ -1,0 +1,163 @@
+"""The names that a user's file gives to axes and their slices, and the way from names to indices."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import UTC, date, datetime, timedelta
+from functools import cached_property
+from numbers import Real
+
+import numpy as np
+
+from tensorfill.core.arrays import Indices, Integers
+from tensorfill.core.errors import InputError
+
+UNKNOWN = -1
+_EPOCH = datetime(1970, 1, 1)
+
+
+@dataclass(frozen=True)
+class Axis:
+    """One axis of a tensor. Without labels, its slices are known by their numbers, counted from `origin`."""
+
+    name: str
+    labels: tuple[str, ...] | None = field(default=None, repr=False)
+    origin: int = 0
+    # On a time axis, each label's instant: microseconds since 1970, in UTC where the label has a zone.
+    instants: Integers | None = field(default=None, repr=False, compare=False)
+
+    def label(self, index: int) -> str:
+        return str(index + self.origin) if self.labels is None else self.labels[index]
+
+    def find(self, label: object, size: int) -> int:
+        """The index of `label`, or UNKNOWN. Text matches as written; a number or a time also by its value."""
+        if self.labels is None:
+            number = _number(label)
+            known = number is not None and number.is_integer() and 0 <= number - self.origin < size
+            return int(number) - self.origin if number is not None and known else UNKNOWN
+        if (index := self._by_text.get(label_text(label))) is not None:
+            return index
+        if self.instants is not None:
+            return self._by_instant.get(_instant(label), UNKNOWN)
+        return UNKNOWN if isinstance(label, str) else self._by_number.get(_number(label), UNKNOWN)
+
+    def find_all(self, labels: Sequence[object], size: int) -> Indices:
+        exact = {} if self.labels is None else self._by_text
+        found = (exact[x] if type(x) is str and x in exact else self.find(x, size) for x in labels)
+        return np.fromiter(found, np.int32, len(labels))
+
+    def locate(self, labels: Sequence[object], size: int, argument: str = "labels") -> Indices:
+        """As `find_all`, but a label that the data never had is an error."""
+        indices = self.find_all(labels, size)
+        if len(rows := np.flatnonzero(indices == UNKNOWN)):
+            problem = (
+                f"axis {quote(self.name)} has no label {quote(labels[rows[0]])} (row {rows[0]}); its labels "
+                f"run from {quote(self.label(0))} to {quote(self.label(size - 1))}. Use transform to add one"
+            )
+            raise InputError(argument, problem, rows)
+        return indices
+
+    def search(self, text: str, size: int) -> Sequence[int]:
+        """The indices whose labels contain `text`, in any case. Without labels, the one that it names."""
+        if not text:
+            return range(size)
+        if self.labels is None:
+            return [index for index in [self.find(text, size)] if index != UNKNOWN]
+        text = text.casefold()
+        return [index for index, label in enumerate(self.labels) if text in label.casefold()]
+
+    @cached_property
+    def _by_text(self) -> dict[str, int]:
+        return {label: index for index, label in enumerate(self.labels or ())}
+
+    @cached_property
+    def _by_instant(self) -> dict[int | None, int]:
+        return {} if self.instants is None else {at: index for index, at in enumerate(self.instants.tolist())}
+
+    @cached_property
+    def _by_number(self) -> dict[float | None, int]:
+        """Leaves out a number that two labels spell, such as 01 and 1."""
+        found: dict[float | None, int] = {}
+        for index, label in enumerate(self.labels or ()):
+            if (number := _number(label)) is not None:
+                found[number] = UNKNOWN if number in found else index
+        return found
+
+
+def numbered_axes(order: int, origin: int = 0) -> tuple[Axis, ...]:
+    """The axes of a tensor that came with no names."""
+    return tuple(Axis(f"axis_{number}", origin=origin) for number in range(order))
+
+
+def find_axis(axes: Sequence[Axis], wanted: int | str) -> int:
+    """An axis's number, from its name or its number."""
+    names, numbers = [axis.name for axis in axes], [str(number) for number in range(len(axes))]
+    for known in ([names] if isinstance(wanted, str) else []) + [numbers]:
+        if str(wanted) in known:
+            return known.index(str(wanted))
+    raise InputError("axis", f"should be from 0 to {len(axes) - 1}, or one of {', '.join(map(quote, names))}")
+
+
+def with_new_slices(axes: Sequence[Axis], axis: int, rows: Sequence[Sequence[object]]) -> tuple[Axis, ...]:
+    """`axes`, with the labels that `rows` have on one of them in place of its own, in order of appearance."""
+    labels = dict.fromkeys(map(label_text, label_columns(rows, axes, "labels")[axis]))
+    if not labels:
+        raise InputError("labels", "there are no cells; at least one is needed")
+    return (*axes[:axis], Axis(axes[axis].name, tuple(labels)), *axes[axis + 1 :])
+
+
+def label_columns(
+    rows: Sequence[Sequence[object]], axes: Sequence[Axis], argument: str
+) -> list[list[object]]:
+    """Rows of one label per axis, turned into one list per axis."""
+    wrong = [
+        number
+        for number, row in enumerate(rows)
+        if isinstance(row, str) or not hasattr(row, "__len__") or len(row) != len(axes)
+    ]
+    if wrong:
+        names = ", ".join(quote(axis.name) for axis in axes)
+        raise InputError(argument, f"row {wrong[0]} should hold one label for each of {names}", wrong)
+    return [[row[position] for row in rows] for position in range(len(axes))]
+
+
+def locate(
+    axes: Sequence[Axis] | None,
+    shape: Sequence[int],
+    rows: Sequence[Sequence[object]],
+    argument: str = "labels",
+) -> Indices:
+    """Rows of labels as rows of indices."""
+    axes = axes or numbered_axes(len(shape))
+    columns = zip(axes, label_columns(rows, axes, argument), shape, strict=True)
+    return np.column_stack([axis.locate(labels, size, argument) for axis, labels, size in columns])
+
+
+def label_text(label: object) -> str:
+    return str(label).lower() if isinstance(label, bool | np.bool_) else str(label)
+
+
+def quote(text: object, longest: int = 60) -> str:
+    """A user's text, made short and printable for a message."""
+    whole = str(text)
+    return repr(whole if len(whole) <= longest else whole[: longest - 1] + "…")
+
+
+def _number(label: object) -> float | None:
+    if isinstance(label, bool) or not isinstance(label, str | Real):
+        return None
+    try:
+        return float(label)
+    except (ValueError, OverflowError):
+        return None
+
+
+def _instant(label: object) -> int | None:
+    if not isinstance(label, str | date | np.datetime64):
+        return None
+    try:
+        moment = datetime.fromisoformat(str(label))
+        if moment.tzinfo is not None:
+            moment = moment.astimezone(UTC).replace(tzinfo=None)
+    except (ValueError, OverflowError):
+        return None
+    return (moment - _EPOCH) // timedelta(microseconds=1)

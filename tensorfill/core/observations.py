@@ -1,0 +1,66 @@
+"""The observed cells of a tensor, as every method receives them."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from hashlib import shake_128
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tensorfill.core.arrays import Floats, Indices, Integers, Mask
+from tensorfill.core.parameters import MAX_ORDER
+
+HASH_MULTIPLIERS = np.frombuffer(shake_128(b"cells").digest(8 * MAX_ORDER), np.uint64) | np.uint64(1)
+_CACHED_ROWS = 16_384
+
+
+@dataclass(frozen=True)
+class Observations:
+    """Distinct cells, in range, with finite values, and what their source knows about the axes."""
+
+    indices: Indices  # cells x order, C-contiguous
+    values: Floats
+    shape: tuple[int, ...]
+    # The axis whose slices are different quantities, such as a table's value columns.
+    quantity_axis: int | None = None
+    # For an axis of regular timestamps, the cycles worth folding on, in steps: {0: (24, 168)}.
+    periods: Mapping[int, tuple[int, ...]] = field(default_factory=dict)
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    @property
+    def order(self) -> int:
+        return len(self.shape)
+
+    def take(self, rows: Mask | Integers) -> "Observations":
+        chosen = np.flatnonzero(rows) if rows.dtype == bool else rows
+        return replace(self, indices=self.indices.take(chosen, 0), values=self.values.take(chosen))
+
+
+def hash_cells(indices: Indices, without: int | None = None) -> NDArray[np.uint64]:
+    """64 well-mixed bits for each cell or, `without` one axis, for the fibre that it lies on."""
+    multipliers = HASH_MULTIPLIERS[: indices.shape[1]].copy()
+    if without is not None:
+        multipliers[without] = 0
+    hashes = np.empty(len(indices), np.uint64)
+    for start in range(0, len(indices), _CACHED_ROWS):
+        block = indices[start : start + _CACHED_ROWS].T
+        part = np.multiply(
+            block[0], multipliers[0], hashes[start : start + _CACHED_ROWS], casting="unsafe", dtype=np.uint64
+        )
+        for column, multiplier in zip(block[1:], multipliers[1:], strict=True):
+            part += np.multiply(column, multiplier, casting="unsafe", dtype=np.uint64)
+    return hashes
+
+
+def fibre_places(indices: Indices, axis: int, size: int) -> tuple[Integers, int]:
+    """Numbers that sort cells by their fibre along `axis`, and then by their index, which is the low `bits`.
+
+    The rest is a hash, so once in a great while two fibres are taken for one.
+    """
+    bits = size.bit_length() + 1  # one to spare, so that no two fibres' places are adjacent
+    places = hash_cells(indices, without=axis).view(np.int64)
+    places &= (1 << 62) - (1 << bits)
+    places |= indices[:, axis]
+    return places, bits

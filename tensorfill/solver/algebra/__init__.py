@@ -1,0 +1,1 @@
+"""Trains, components and rounding, as plain linear algebra."""

@@ -1,0 +1,1 @@
+"""Each expert fits cells and estimates cells, and the pipeline weighs them."""

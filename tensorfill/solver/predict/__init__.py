@@ -1,0 +1,1 @@
+"""Answers from a fitted model: estimates, corrections and intervals."""

@@ -1,0 +1,136 @@
+"""A correction to a low-rank estimate from the observed cells nearest to it, in standard units.
+
+Along each axis there are four candidates: a near, a wider and a whole-fibre mean of the residuals, and a
+step towards the neighbours' own values. The holdout weighs them.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from tensorfill.core.arrays import Floats, Indices, Singles
+from tensorfill.core.observations import Observations, fibre_places
+from tensorfill.solver.holdout.split import advantage, folds, tempered
+from tensorfill.solver.kernels.neighbours import CORRECTIONS, MISFIT, ROWS, WEIGHT, look_along
+from tensorfill.solver.kernels.threads import for_ranges
+from tensorfill.solver.prepare.quantities import Units, rms
+
+LOCAL_FEATURES = 2
+_PRIOR_CELLS, _PRIOR_SHARE = 60, 0.01  # the ridge on the weights
+_LEAST_ADVANTAGE, _MANY_HELD = 1.5, 1000  # standard errors; weights from many cells can do little harm
+_LEAST_EFFECT = 0.04  # of an axis's correction, over the error
+_FEWEST_HELD = 30
+
+
+@dataclass(frozen=True)
+class Correction:
+    weights: Floats  # axes x CORRECTIONS; zero for an axis that does not help
+    residuals: Singles  # of the observed cells
+
+    @staticmethod
+    def of(weights: Floats | None, errors: Floats, cells: Observations, units: Units) -> "Correction | None":
+        """`errors` are in the user's units."""
+        if weights is None:
+            return None
+        return Correction(
+            weights, (errors / units.scales[units.quantities(cells.indices)]).astype(np.float32)
+        )
+
+
+class Fibres:
+    """The observed cells, sorted by their fibre along one axis."""
+
+    def __init__(self, cells: Observations, residuals: Floats | Singles, axis: int) -> None:
+        self._axis, self._size = axis, cells.shape[axis]
+        places, self._bits = fibre_places(cells.indices, axis, self._size)
+        order = np.argsort(places)
+        self._places = places[order]
+        self._pairs = np.stack([cells.values[order], residuals[order]], 1, dtype=np.float32)
+        fibres = self._places >> self._bits
+        self._starts = np.concatenate([[0], np.flatnonzero(fibres[1:] != fibres[:-1]) + 1, [len(fibres)]])
+        self._fibres = fibres[self._starts[:-1]]
+        self._sums = np.add.reduceat(self._pairs[:, 1], self._starts[:-1], dtype=float)
+
+    def look(self, indices: Indices, estimates: Floats) -> Floats:
+        """The rows of `look_along`, for each cell."""
+        wanted, rows = fibre_places(indices, self._axis, self._size)[0], np.zeros((ROWS, len(indices)))
+        found = np.searchsorted(self._fibres, wanted >> self._bits)
+        table = self._places, self._pairs, self._fibres, self._starts, self._sums, self._bits
+        for_ranges(
+            lambda *part: look_along(*table, wanted, found, estimates, rows, *part),
+            len(wanted),
+            3000 * len(wanted),
+        )
+        return rows
+
+
+class Neighbourhood:
+    """A correction, ready to be applied."""
+
+    def __init__(self, cells: Observations, correction: Correction) -> None:
+        axes = np.flatnonzero(correction.weights.any(1)).tolist()
+        self._weights, self._misfit = correction.weights[axes], float(np.abs(correction.residuals).mean())
+        self._fibres = [Fibres(cells, correction.residuals, axis) for axis in axes]
+
+    def apply(self, indices: Indices, estimates: Floats) -> tuple[Floats, Floats]:
+        """What to add to each estimate, and the local features of its interval."""
+        looks = [fibres.look(indices, estimates) for fibres in self._fibres]
+        shift = sum(weights @ look[:CORRECTIONS] for weights, look in zip(self._weights, looks, strict=True))
+        return np.asarray(shift), _local_features(looks, self._misfit)
+
+
+def _local_features(looks: Sequence[Floats], typical_misfit: float) -> Floats:
+    """How alone a cell is, and how badly its neighbours are fitted."""
+    weight, misfit = sum(look[WEIGHT] for look in looks), sum(look[MISFIT] for look in looks)
+    return np.array([1 / (1 + weight), np.log((misfit / (typical_misfit + 1e-30) + 1) / (weight + 1))])
+
+
+def learn(
+    train: Observations, residuals: Floats, held: Observations, estimates: Floats, sizes: Floats
+) -> tuple[Floats, Floats, Floats] | None:
+    """The weights, the cross-fitted corrections and the local features of the holdout, if a correction helps.
+
+    `sizes` are the errors to be expected of the held cells, relative to one another.
+    """
+    if len(held) < _FEWEST_HELD:
+        return None
+    errors, axes = held.values - estimates, [axis for axis, size in enumerate(train.shape) if size > 1]
+    looks = {axis: Fibres(train, residuals, axis).look(held.indices, estimates) for axis in axes}
+
+    def candidates() -> Floats:
+        return np.concatenate([looks[axis][:CORRECTIONS] for axis in axes])
+
+    first = _regress(candidates(), errors, sizes).reshape(-1, CORRECTIONS)
+    effects = [rms(weights @ looks[axis][:CORRECTIONS]) for axis, weights in zip(axes, first, strict=True)]
+    if not (
+        axes := [
+            axis for axis, effect in zip(axes, effects, strict=True) if effect > _LEAST_EFFECT * rms(errors)
+        ]
+    ):
+        return None
+    features, parts, shifts = candidates(), folds(len(held)), np.empty(len(held))
+    for part in np.unique(parts):
+        own = parts == part
+        shifts[own] = _regress(features[:, ~own], errors[~own], sizes[~own]) @ features[:, own]
+    emphasis = tempered(np.hypot(errors, errors - shifts) / sizes) / sizes
+    if advantage(emphasis * (errors - shifts), emphasis * errors) < (
+        _LEAST_ADVANTAGE if len(held) < _MANY_HELD else 0
+    ):
+        return None
+    weights = np.zeros((train.order, CORRECTIONS))
+    weights[axes] = _regress(features, errors, sizes).reshape(-1, CORRECTIONS)
+    return weights, shifts, _local_features([looks[axis] for axis in axes], float(np.abs(residuals).mean()))
+
+
+def _regress(features: Floats, errors: Floats, sizes: Floats) -> Floats:
+    """Ridge regression, with rows that stand out in either their error or their features counted for less."""
+    features, errors = features / sizes, errors / sizes
+    leverage = np.mean(features**2 / (np.mean(features**2, 1, keepdims=True) + 1e-300), 0)
+    emphasis = tempered(np.sqrt(errors**2 + leverage * np.mean(errors**2)))
+    features, errors = features * emphasis, errors * emphasis
+    scales = np.sqrt(np.mean(features**2, 1)) + 1e-100
+    features /= scales[:, None]
+    ridge = (_PRIOR_CELLS + _PRIOR_SHARE * len(errors)) * np.eye(len(features))
+    weights: Floats = np.linalg.solve(features @ features.T + ridge, features @ errors) / scales
+    return weights

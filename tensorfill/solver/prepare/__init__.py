@@ -1,0 +1,1 @@
+"""From a user's cells to the tidy ones that an expert fits."""

@@ -1,0 +1,1 @@
+"""The Gibbs sampler that auto, block-tt, cp and tucker share."""

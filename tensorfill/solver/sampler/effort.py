@@ -1,0 +1,62 @@
+"""How much work a fit gets. It follows from the data's size and never from a clock, so a seed repeats."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from math import prod
+
+import numpy as np
+
+from tensorfill.solver.algebra.ranks import feasible_ranks, ranks_within
+from tensorfill.solver.kernels.simd import padded
+
+# CPU seconds for a tensor of order 3, against the number of cells, read on log scales.
+_CELLS, _SECONDS = (
+    np.log([30, 1e3, 3e3, 1e4, 1e5, 1e6, 1e7, 1e9]),
+    np.log([0.1, 0.25, 2.5, 5, 14, 50, 240, 2e4]),
+)
+CELLS_PER_UNKNOWN = 10  # at which a perfect prior would lower the error by 5%
+FEWEST_SWEEPS, _ENOUGH_SWEEPS, _MOST_SWEEPS = 40, 150, 1200
+_MOST_CP_RANK, _MOST_TT_RANK, _MOST_MATRIX_RANK = 64, 32, 192
+
+
+def sweep_seconds(shape: Sequence[int], cells: int, unknowns: Sequence[int]) -> float:
+    """About what a sweep takes on one recent core."""
+    widths = np.array([padded(count) for count in unknowns], float)
+    per_cell, per_slice = 4 + 2 * len(shape) + widths**2 / 160, 500 + widths**2 * (1 + widths / 300)
+    return float(np.sum(cells * per_cell + np.array(shape) * per_slice + 90_000 + 15 * widths**2)) * 1e-9
+
+
+def train_unknowns(ranks: Sequence[int]) -> list[int]:
+    return [left * right for left, right in zip([1, *ranks], [*ranks, 1], strict=True)]
+
+
+@dataclass(frozen=True)
+class Effort:
+    shape: tuple[int, ...]
+    cells: int
+    most_numbers: int  # in a model
+
+    @property
+    def seconds(self) -> float:
+        return float(np.exp(np.interp(np.log(self.cells), _CELLS, _SECONDS))) * max(len(self.shape) / 3, 1)
+
+    def cp_rank(self, chains: int) -> int:
+        """The highest rank that can be of use, and that `chains` chains can afford."""
+        useful = min(prod(self.shape) // max(self.shape), self.most_numbers // sum(self.shape), self.cells)
+        for rank in range(_MOST_CP_RANK, 0, -16):
+            if self._affords([rank] * len(self.shape), chains):
+                break
+        return max(1, min(rank, useful))
+
+    def train_ranks(self, chains: int, limits: Sequence[int]) -> list[int]:
+        for cap in range(_MOST_MATRIX_RANK if len(self.shape) == 2 else _MOST_TT_RANK, 7, -1):
+            ranks = feasible_ranks(self.shape, [min(cap, limit) for limit in limits])
+            if self._affords(train_unknowns(ranks), chains):
+                break
+        return ranks_within(self.shape, ranks, self.most_numbers)
+
+    def sweeps(self, seconds_each: float) -> int:
+        return int(np.clip(self.seconds / seconds_each, FEWEST_SWEEPS, _MOST_SWEEPS))
+
+    def _affords(self, unknowns: Sequence[int], chains: int) -> bool:
+        return chains * _ENOUGH_SWEEPS * sweep_seconds(self.shape, self.cells, unknowns) <= self.seconds

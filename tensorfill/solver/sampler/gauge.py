@@ -1,0 +1,92 @@
+"""Measures a sampler's progress on a fixed, small set of cells."""
+
+from collections.abc import Sequence
+from math import prod
+
+import numpy as np
+
+from tensorfill.core.arrays import Floats, Singles
+from tensorfill.core.observations import Observations
+from tensorfill.solver.kernels.layout import pack
+from tensorfill.solver.kernels.lookup import CellIndex
+from tensorfill.solver.monitor import Monitor, convergence_ratio
+from tensorfill.solver.prepare.quantities import rms
+
+_MOST_TRAINING_CELLS, _MOST_RANDOM_CELLS = 2000, 20_000
+_TOLERANCE, _EXACT, _ROUGHEST_EXACT = 0.02, 1e-5, 1e-3
+_DENSE = 0.02
+_ROWS, _COLUMNS, _VECTORS = 64, 12, 4
+
+
+class Gauge:
+    """Its cells are the holdout, a sample of the training cells, a corner of the first unfolding, and random gaps.
+
+    The corner's leading singular vectors stand in for U in the convergence ratio.
+    """
+
+    def __init__(
+        self, train: Observations, held: Observations, monitor: Monitor, tolerance: float | None
+    ) -> None:
+        rng = np.random.default_rng(0)
+        sample = train.take(rng.choice(len(train), min(len(train), _MOST_TRAINING_CELLS), replace=False))
+        rows = rng.choice(train.shape[0], min(train.shape[0], _ROWS), replace=False)
+        corner = np.repeat(sample.indices[None, :_COLUMNS], len(rows), 0)
+        corner[:, :, 0] = rows[:, None]
+        anywhere = rng.integers(
+            train.shape, size=(min(len(train) // 4, _MOST_RANDOM_CELLS) + 1, train.order), dtype=np.int32
+        )
+        if len(train) > _DENSE * prod(
+            train.shape
+        ):  # how members treat their training cells says nothing of gaps
+            gaps = anywhere[CellIndex(train.indices).rows(anywhere) < 0]
+            anywhere = gaps if len(gaps) else anywhere
+        parts = held.indices, sample.indices, corner.reshape(-1, train.order), anywhere
+        ends = np.cumsum([0, *map(len, parts)]).tolist()
+        self._in_held, self._in_sample, self._in_corner, self.anywhere = map(slice, ends, ends[1:])
+        self.observed = slice(ends[2])
+        self.indices = np.concatenate(parts)
+        self.keys, self.held = pack(self.indices, train.shape), held.values
+        self.held_cells = held
+        self.monitor, self.tolerance = monitor, _TOLERANCE if tolerance is None else tolerance
+        self._exact = tolerance if tolerance is not None and tolerance <= _ROUGHEST_EXACT else _EXACT
+        self._sample, self._rows, self._cells = sample.values, len(rows), len(train)
+        self._last, self._vectors = np.zeros(len(self.keys)), np.zeros((len(rows), _VECTORS))
+
+    def held_errors(self, values: Floats | Singles) -> Floats:
+        return self.held - values[self._in_held]
+
+    def training_errors(self, values: Floats | Singles) -> Floats:
+        return self._sample - values[self._in_sample]
+
+    def error(self, values: Floats | Singles) -> float:
+        """The RMSE on the holdout or, without one, on the training cells."""
+        return rms(self.held_errors(values) if len(self.held) else self.training_errors(values))
+
+    def is_exact(self, values: Floats, unknowns: int) -> bool:
+        """Whether a model with so many unknowns has fitted the tensor, and not just its training cells."""
+        if rms(self.training_errors(values)) >= self._exact:
+            return False
+        if len(self.held):  # a few held cells may lie in slices that have too few others
+            return bool(np.quantile(np.abs(self.held_errors(values)), 0.95) < 5 * self._exact)
+        return unknowns < self._cells
+
+    def record(self, phase: str, ranks: Sequence[int], values: Floats, noise: float = 0.0) -> bool:
+        """Report an iteration. Returns whether the ratio, and the change over `noise`, are within the tolerance."""
+        corner = values[self._in_corner].reshape(self._rows, -1)
+        U, S, _ = np.linalg.svd(corner, full_matrices=False)
+        train_rmse, moved = rms(self.training_errors(values)), rms(values - self._last)
+        # Vectors that are lost in the noise never settle.
+        count = np.clip(np.sum(max(noise, train_rmse) * np.sqrt(corner.size) < S), 1, _VECTORS)
+        ratio = convergence_ratio(self._vectors[:, :count], U[:, :count])
+        self.monitor.record(
+            phase,
+            ranks,
+            ratio=ratio,
+            change=moved / (max(rms(values), rms(self._last)) or 1),
+            objective=self._cells * train_rmse**2 / 2,
+            train_rmse=train_rmse,
+            holdout_rmse=self.error(values) if len(self.held) else None,
+            tolerance=self.tolerance,
+        )
+        self._last, self._vectors = values, U
+        return ratio <= self.tolerance and moved <= self.tolerance * noise

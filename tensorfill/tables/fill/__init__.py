@@ -1,0 +1,1 @@
+"""From a model and a placed source to the user's table, filled."""

@@ -1,0 +1,83 @@
+"""Fill a new table with the model of an old one: new days, sensors or users, with no refit."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from tensorfill.core.arrays import Indices
+from tensorfill.core.axes import UNKNOWN, Axis, numbered_axes, quote
+from tensorfill.core.errors import InputError
+from tensorfill.core.observations import Observations
+from tensorfill.tables.options import ReadOptions
+from tensorfill.tables.read.dataset import Dataset
+from tensorfill.tables.sources import Dense, Table
+
+if TYPE_CHECKING:
+    from tensorfill.model import Answer, Model
+
+
+@dataclass(frozen=True)
+class NewSlices:
+    """Answers as a model fitted to the new table would, in that table's own indices."""
+
+    model: "Model"
+    observations: Observations
+    axes: tuple[Axis, ...]
+    lookups: Sequence[Indices]  # for each axis, from the table's index to the model's
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.observations.shape
+
+    def query(self, indices: Indices, level: float | None = None) -> "Answer":
+        return self.model.query(_translate(indices, self.lookups), level)
+
+
+def options_like(axes: Sequence[Axis] | None, source: Table | Dense, options: ReadOptions) -> ReadOptions:
+    """A few new rows may not show their layout, so they are read as the model's table was."""
+    if not axes or isinstance(source, Dense) or source.numbering or options.axes or options.layout:
+        return options
+    names = {source.name(column) for column in range(len(source.headers))}
+    labels = [axis.name for axis in axes if axis.name in names or names.issuperset(axis.name.split("+"))]
+    if len(labels) < len(axes) - 1:
+        return options.model_copy(update={"layout": "wide"} if len(axes) == 2 else {})
+    quantities = (
+        [name for name in axes[-1].labels or () if name in names] if 1 < len(labels) < len(axes) else []
+    )
+    return options.model_copy(update={"axes": labels, "value": options.value or quantities})
+
+
+def new_slices(model: "Model", dataset: Dataset) -> NewSlices:
+    """The slices are new on the axis that has new labels, or else on the first."""
+    cells, known = dataset.observations, model.axes or numbered_axes(len(model.shape))
+    if cells.order != len(known):
+        raise InputError(
+            "model", f"has {len(known)} axes, but this data has {cells.order}: {dataset.reading.describe()}"
+        )
+    lookups = [_lookup(*each) for each in zip(dataset.axes, cells.shape, known, model.shape, strict=True)]
+    new = [axis for axis, lookup in enumerate(lookups) if (lookup == UNKNOWN).any()] or [0]
+    if len(new) > 1:
+        first, second = (quote(dataset.axes[axis].name) for axis in new[:2])
+        problem = f"takes new slices on one axis at a time, but both {first} and {second} differ from its own"
+        raise InputError("model", problem)
+    # `transform` counts slices up to the last that has a cell, so those after it share an empty one in front.
+    positions = np.arange(cells.shape[new[0]], dtype=np.int32)
+    lookups[new[0]] = np.where(positions <= cells.indices[:, new[0]].max(), positions + 1, 0)
+    if lookups[new[0]].all():
+        lookups[new[0]] = positions
+    transformed = model.transform(_translate(cells.indices, lookups), cells.values, new[0])
+    return NewSlices(transformed, cells, dataset.axes, lookups)
+
+
+def _lookup(axis: Axis, size: int, known: Axis, known_size: int) -> Indices:
+    """Where either has no labels, slices match by position, if there are as many."""
+    if axis.labels is not None and known.labels is not None:
+        return known.find_all(axis.labels, known_size)
+    matches = size == known_size or (axis.origin == known.origin == 1 and size < known_size)
+    return np.arange(size, dtype=np.int32) if matches else np.full(size, UNKNOWN, np.int32)
+
+
+def _translate(indices: Indices, lookups: Sequence[Indices]) -> Indices:
+    return np.column_stack([lookup[column] for lookup, column in zip(lookups, indices.T, strict=True)])

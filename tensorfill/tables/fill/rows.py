@@ -1,0 +1,54 @@
+"""Which rows a filled table has, and in what order."""
+
+from dataclasses import dataclass
+from math import prod
+
+import numpy as np
+
+from tensorfill.core.arrays import Integers
+from tensorfill.core.errors import TooLargeError
+from tensorfill.tables.options import Limits
+from tensorfill.tables.read.placing import Placed
+
+ADDED = -1
+
+
+@dataclass(frozen=True)
+class RowPlan:
+    sources: Integers  # for each row, the given row that it copies, or ADDED
+    keys: Integers | None = None  # if any is added, each row's position in the grid of all rows
+    order: tuple[int, ...] = ()  # the axes of that grid, slowest first
+
+
+def rows_to_add(placed: Placed, choice: str, limits: Limits) -> int:
+    """`choice` is the `rows` option."""
+    height = len(placed.values)
+    absent = prod(placed.row_shape) - placed.distinct_rows
+    most = max(height, limits.added_cells // len(placed.roles.values))
+    if choice == "all" and absent > most:
+        problem = f"all would add {absent:,} rows, and the limit is {most:,}"
+        raise TooLargeError("rows", f"{problem}; use rows=given, and query the cells that you need")
+    is_wanted = choice == "all" or (
+        choice == "auto" and (absent <= height or not np.isnan(placed.values).any())
+    )
+    return absent if is_wanted and absent <= most else 0
+
+
+def plan_rows(placed: Placed, choice: str, limits: Limits) -> RowPlan:
+    height = len(placed.values)
+    if not rows_to_add(placed, choice, limits):
+        return RowPlan(np.arange(height))
+    changes = [np.count_nonzero(axis.codes[1:] != axis.codes[:-1]) for axis in placed.row_axes]
+    order = tuple(np.argsort(changes, kind="stable").tolist())
+    given = placed.row_keys(order)
+    is_absent = np.ones(prod(placed.row_shape), bool)
+    is_absent[given] = False
+    added, steps = np.flatnonzero(is_absent), np.diff(given)
+    if (steps >= 0).all():  # In a sorted table, new rows go in their place.
+        places = np.searchsorted(given, added)
+    elif (steps <= 0).all():
+        added = added[::-1]
+        places = np.searchsorted(-given, -added)
+    else:
+        places = np.full(len(added), height)
+    return RowPlan(np.insert(np.arange(height), places, ADDED), np.insert(given, places, added), order)

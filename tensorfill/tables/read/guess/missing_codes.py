@@ -1,0 +1,114 @@
+"""Numbers that stand for a gap, such as -200, -9999 and 1e20: those that the user names, and likely ones."""
+
+import re
+from dataclasses import dataclass
+
+import numpy as np
+
+from tensorfill.core.arrays import Floats
+from tensorfill.core.errors import InputError
+from tensorfill.tables.account import counted
+from tensorfill.tables.options import split_commas
+from tensorfill.tables.read.numbers import HUGE, blank_codes
+
+_NINES = re.compile(r"-9(\.9+)?|-?9{2,}(\.9+)?|-?(7{4,}|8{4,})")
+_LARGEST_INTEGERS = {
+    sign * 2.0**bits - less for bits in (15, 16, 31, 32) for sign in (1, -1) for less in (0, 1)
+}
+_FEW = 3  # a number with no other mark of a code must occur this often
+_VARIED = 5  # with fewer distinct values than this, nothing stands out
+_GLANCE = 4096
+
+
+@dataclass(frozen=True)
+class MissingCodes:
+    """The `missing` option."""
+
+    numbers: tuple[float, ...]
+    words: frozenset[str]
+    trusted: bool  # every other number is data
+
+    @classmethod
+    def parse(cls, option: list[str]) -> "MissingCodes":
+        numbers, words = [], set()
+        for code in split_commas(option):
+            try:
+                numbers.append(float(code))
+            except ValueError:
+                words.add(code.lower())
+        return cls(tuple(numbers), frozenset(words), "none" in words)
+
+    def blank(self, values: Floats) -> tuple[Floats, list[str]]:
+        """`values` (rows x quantities) with NaN for each code, and a note for each."""
+        values, counts = blank_codes(values, self.numbers)
+        found = zip(self.numbers, counts, strict=True)
+        return values, [f"Read {_spell(code)} as missing, in {counted(n, 'cell')}." for code, n in found]
+
+    def refuse_likely(self, values: Floats, lows: Floats, highs: Floats) -> None:
+        """Stop at a likely code among `values`, whose columns have these least and greatest values."""
+        code = None if self.trusted else _find_code(values, lows, highs)
+        if code is not None:
+            named = "".join(f"{_spell(number)}," for number in self.numbers)
+            raise InputError(
+                "missing",
+                f"{_spell(code)} is likely a code for missing: it fills {counted(int((values == code).sum()), 'cell')}"
+                f", far from the other values. Pass missing={named}{_spell(code)} to fill those cells, "
+                f"or missing={named}none if it is data",
+            )
+
+
+def _spell(code: float) -> str:
+    return f"{code:.0f}" if code.is_integer() and abs(code) < 1e15 else f"{code:.7g}".replace("e+", "e")
+
+
+def _is_customary(code: float) -> bool:
+    return abs(code) >= HUGE or code in _LARGEST_INTEGERS or _NINES.fullmatch(_spell(code)) is not None
+
+
+def _find_code(values: Floats, lows: Floats, highs: Floats) -> float | None:
+    """A code is the least or greatest value of a column. Unless it is a customary one, of the table too."""
+    for ends, outermost in ((lows, np.nanmin(lows)), (highs, np.nanmax(highs))):
+        for code in np.unique(ends[np.isfinite(ends) & (ends != 0)]).tolist():
+            if _is_customary(code) or (code == outermost and code.is_integer()):
+                columns = np.flatnonzero(ends == code)
+                # A column of large positive numbers is only in other units.
+                is_odd_anywhere = code < 0 or _is_customary(code) or values.shape[1] == 1
+                pooled = values.ravel(order="K") if code == outermost and is_odd_anywhere else None
+                alone = [values[:, column] for column in columns[:50]] if values.shape[1] > 1 else []
+                votes = sum(_stands_apart(column, code) for column in alone)
+                # Among many short columns, one will look odd by chance.
+                if 3 * votes > len(alone) or (pooled is not None and _stands_apart(pooled, code)):
+                    return float(code)
+    return None
+
+
+def _stands_apart(values: Floats, code: float) -> bool:
+    glance = values[:: max(1, len(values) // _GLANCE) | 1]
+    rest = _others(glance, code)
+    if len(rest) and not _is_far(rest, code):
+        return False  # More values could only narrow the distance.
+    rest, count = _others(values, code), np.count_nonzero(values == code)
+    if not len(rest) or not _is_far(rest, code):
+        return False
+    distance, span = np.abs(rest - code).min(), np.ptp(rest)
+    varied = len(np.unique(rest[:_GLANCE])) >= _VARIED or len(np.unique(rest)) >= _VARIED
+    if abs(code) >= HUGE:
+        return bool(np.abs(rest).max() < 1e-6 * abs(code))
+    if _is_customary(code) and abs(code) >= 99 and (code < 0 or count >= _FEW or distance > 3 * span):
+        return bool(varied or abs(code) >= 999)
+    if count < _FEW or not varied:
+        return False
+    if code == -1 and rest.min() == 0 and (rest == np.round(rest)).all():
+        return bool(count > np.count_nonzero(rest == 0))  # Otherwise it may be the tail of whole numbers.
+    return bool(code < 0 or (distance > 3 * span and code % 10 in (0, 9)))
+
+
+def _others(values: Floats, code: float) -> Floats:
+    """Leaves out NaN, the code, and any sister codes, such as -98 beside -99."""
+    return values[np.abs(values - code) > (0.03 * abs(code) if _is_customary(code) else 0)]
+
+
+def _is_far(rest: Floats, code: float) -> bool:
+    """Further from the rest than they span, or by far the most negative."""
+    low, high = rest.min(), rest.max()
+    return bool(max(low - code, code - high) > high - low or code < 10 * min(low, 0))

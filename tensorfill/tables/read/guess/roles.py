@@ -1,0 +1,75 @@
+"""Which columns of a table are labels and which are values: as the user says, or as the rows show."""
+
+from itertools import chain
+
+from tensorfill.core.axes import quote
+from tensorfill.core.errors import InputError
+from tensorfill.core.parameters import MAX_ORDER
+from tensorfill.tables.account import listed
+from tensorfill.tables.options import ReadOptions, split_commas
+from tensorfill.tables.plan import Group, Roles
+from tensorfill.tables.read.guess.label_columns import describes_an_axis, guess_axes
+from tensorfill.tables.read.guess.sample import Sample
+from tensorfill.tables.sources import Table
+
+
+def guess_roles(sample: Sample, options: ReadOptions) -> Roles:
+    table = sample.table
+    if table.numbering is not None:
+        return Roles.of_cells(len(table.headers) - 1, "coordinates")
+    values = [_find(table, name, "value") for name in _names(table, options.value)]
+    axes = [_find_group(table, name) for name in _names(table, options.axes)]
+    named = [*chain.from_iterable(axes), *values]
+    if twice := [column for column in named if named.count(column) > 1]:
+        raise InputError("axes" if axes else "value", f"column {quote(table.name(twice[0]))} is named twice")
+    if not axes:
+        axes = guess_axes(sample, values, options)
+    if len(axes) >= MAX_ORDER:
+        raise InputError("axes", f"a table may have at most {MAX_ORDER - 1} label columns")
+    if options.layout == "wide" and len(axes) > 1:
+        raise InputError("layout", "a wide table has one column of labels, but axes names several")
+    roles = Roles(axes=axes, values=values, layout="long" if len(axes) > 1 else "wide")
+    if not values:
+        values = _other_numbers(sample, roles)
+        if roles.layout == "long" and not options.axes:
+            values = [column for column in values if not describes_an_axis(sample, column, axes)] or values
+    return roles.with_values(values)
+
+
+def _names(table: Table, option: list[str]) -> list[str]:
+    """A name is split at its commas, unless a column is called just that."""
+    return [name for word in option for name in ([word] if word in table.headers else split_commas([word]))]
+
+
+def _find_group(table: Table, name: str) -> Group:
+    parts = [name] if name in map(str.strip, table.headers) else name.split("+")
+    return tuple(_find(table, part, "axes") for part in parts)
+
+
+def _find(table: Table, name: str, option: str) -> int:
+    names = [table.name(column) for column in range(len(table.headers))]
+    for spell in (str.strip, lambda text: text.strip().casefold()):
+        found = [column for column, header in enumerate(names) if spell(header) == spell(name)]
+        if len(found) == 1:
+            return found[0]
+        if found:
+            raise InputError(option, f"{len(found)} columns are called {quote(name)}; give each its own name")
+    raise InputError(option, f"there is no column {quote(name)}; the columns are {listed(names, 20)}")
+
+
+def _other_numbers(sample: Sample, roles: Roles) -> list[int]:
+    """An empty column is a series to fill too, unless it has no name in a table whose others have."""
+    table, labels, numbers = sample.table, roles.label_columns, sample.of_kind("number")
+    if not set(numbers) - set(labels) and sample.is_whole:
+        names = [table.name(column) for column in range(len(table.headers))]
+        problem = f"none of the columns {listed(names)} holds plain numbers to fill"
+        raise InputError(
+            "value", f"{problem}; take any units out of the cells, or check the separator and the header"
+        )
+    empty = [
+        column
+        for column in sample.of_kind("empty")
+        if table.headers[column].strip() or (not table.style.has_header and column < max(numbers, default=0))
+    ]
+    values = sorted({*numbers, *empty} - set(labels))
+    return values[1:] if len(values) > 1 and sample.is_row_number(values[0]) else values

@@ -1,0 +1,169 @@
+"""Labels as a source spells them, and their places on an axis whose labels are known."""
+
+from dataclasses import dataclass, field
+from typing import Any, cast
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from tensorfill.core.arrays import Integers
+from tensorfill.core.axes import Axis, quote
+from tensorfill.core.errors import InputError
+from tensorfill.tables.account import PREVIEW_LABELS, AxisAccount, AxisKind
+from tensorfill.tables.plan import AxisPlan
+from tensorfill.tables.read.time_parts import join_parts, split_parts
+
+Codes = NDArray[np.integer[Any]]
+_MOMENT = "%Y-%m-%d %H:%M:%S%.f"
+
+
+@dataclass(frozen=True)
+class ReadAxis:
+    """An axis, and how it came from the source."""
+
+    axis: Axis
+    size: int
+    codes: Codes  # the index of each row of the source
+    kind: AxisKind = "index"
+    cells: pl.DataFrame | None = None  # for each index, its label in the columns and types of the source
+    plan: AxisPlan = field(default_factory=AxisPlan)
+    skipped: int = 0  # labels that no row has
+    step: str | None = None  # of a regular series
+    periods: tuple[int, ...] = ()
+    notes: tuple[str, ...] = ()
+
+    def account(self) -> AxisAccount:
+        shown = (*range(min(self.size, PREVIEW_LABELS)), self.size - 1)
+        *labels, last = (self.axis.label(index)[:200] for index in shown)
+        return AxisAccount(
+            name=self.axis.name,
+            size=self.size,
+            kind=self.kind,
+            labels=labels,
+            last=last,
+            step=self.step,
+            skipped=self.skipped,
+        )
+
+
+def by_position(axis: Axis, size: int) -> ReadAxis:
+    return ReadAxis(axis, size, np.arange(size, dtype=np.min_scalar_type(size)))
+
+
+@dataclass(frozen=True)
+class Spellings:
+    """The different rows of one axis's columns, in order of appearance."""
+
+    cells: pl.DataFrame
+    texts: list[pl.Series]  # the same as text, with no padding
+    first_rows: Integers  # of the source, where each appears
+    _codes: pl.Series  # of each row of the source
+    _first_codes: Integers
+
+    @staticmethod
+    def of(columns: pl.DataFrame) -> "Spellings":
+        codes, first_rows, first_codes = distinct(columns)
+        cells = columns.head(int(first_rows[-1]) + 1)[first_rows]
+        cells = cells.with_columns(pl.selectors.categorical().cast(pl.String))
+        texts = [as_text(column).str.strip_chars() for column in cells]
+        return Spellings(cells, texts, first_rows, codes, first_codes)
+
+    def on(self, axis: Axis, plan: AxisPlan) -> ReadAxis:
+        """Place each row of the source on `axis`."""
+        cells = join_parts(self.texts).to_frame() if plan.is_calendar else self.cells
+        spelled = as_text(cells.to_series()) if plan.is_calendar else joined(self.texts)
+        labels = pl.Series(axis.labels, dtype=pl.String)
+        indices = _look_up(spelled, labels, plan, axis.name)
+        rows = np.full(len(labels), -1)
+        rows[indices[::-1]] = np.arange(len(indices))[::-1]  # Each label keeps its first spelling.
+        if len(skipped := np.flatnonzero(rows < 0)):
+            texts = [pl.Series(part, dtype=pl.String) for part in plan.added] or [labels.gather(skipped)]
+            rows[skipped] = cells.height + np.arange(len(skipped))
+            parts = zip(cells, texts, strict=True)
+            cells = pl.DataFrame([pl.concat([old, _from_text(text, old.dtype)]) for old, text in parts])
+        cells = cells[rows]
+        if plan.is_calendar:
+            cells = split_parts(cells.to_series(), self.cells, self.texts)
+        codes = recode(self._codes, self._first_codes, indices)
+        return ReadAxis(axis, len(labels), codes, cells=cells, plan=plan, skipped=len(skipped))
+
+
+def _look_up(spelled: pl.Series, labels: pl.Series, plan: AxisPlan, name: str) -> Codes:
+    if not plan.aliases and spelled.equals(labels):
+        return np.arange(len(labels))
+    known = pl.concat([labels, pl.Series(list(plan.aliases), dtype=pl.String)])
+    indices = pl.Series(
+        np.concatenate([np.arange(len(labels)), np.fromiter(plan.aliases.values(), np.int64)])
+    )
+    found = spelled.replace_strict(known, indices, default=None)
+    if (unknown := found.index_of(None)) is not None:
+        raise InputError("file", f"has {quote(spelled[unknown])}, which is no label of {quote(name)}")
+    return found.to_numpy()
+
+
+def as_text(cells: pl.Series) -> pl.Series:
+    """Cells of any type as the text that a person would type for them."""
+    if isinstance(cells.dtype, pl.Datetime):
+        return cells.dt.to_string(_MOMENT + ("%:z" if cells.dtype.time_zone else ""))
+    if cells.dtype == pl.Time:
+        return cells.dt.to_string("%H:%M:%S%.f")
+    if cells.dtype == pl.Duration:
+        return cells.dt.to_string("polars")
+    if cells.dtype.is_float():
+        return cells.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
+    if cells.dtype.is_nested() or cells.dtype in (pl.Binary, pl.Object):
+        return pl.Series(
+            cells.name, [None if cell is None else str(cell) for cell in cells.to_list()], pl.String
+        )
+    return cells.cast(pl.String)
+
+
+def joined(texts: list[pl.Series]) -> pl.Series:
+    return texts[0] if len(texts) == 1 else pl.select(pl.concat_str(texts, separator=" ")).to_series()
+
+
+def distinct(columns: pl.DataFrame) -> tuple[pl.Series, Integers, Integers]:
+    """A code for each row; the rows at which new codes appear; and those codes."""
+    codes = _code(columns.to_series(0))
+    for column in columns.get_columns()[1:]:
+        codes = _code(codes.cast(pl.Int64) * 2**32 + _code(column))
+    first = np.full(cast(int, codes.max()) + 1, -1)
+    start, length = 0, 1 << 16
+    while start < len(codes) and first.min() < 0:  # The first rows of a long table often hold every label.
+        block = codes.slice(start, length).to_numpy()
+        rows = np.flatnonzero(first[block] < 0)[::-1]
+        first[block[rows]] = start + rows
+        start, length = start + length, 2 * length
+    in_order = np.argsort(first, kind="stable")[np.count_nonzero(first < 0) :]
+    return codes, first[in_order], in_order
+
+
+def _code(column: pl.Series) -> pl.Series:
+    if isinstance(column.dtype, pl.Categorical):
+        return column.to_physical()
+    if column.dtype == pl.UInt32 and cast(int, column.max()) < 4 * len(column):
+        return column
+    column = column.to_physical() if column.dtype.is_temporal() else column
+    if (column.dtype == pl.String or column.dtype.is_numeric()) and (column[1:] > column[:-1]).all():
+        return pl.int_range(len(column), dtype=pl.UInt32, eager=True)
+    if column.dtype == pl.String:
+        return column.cast(pl.Categorical(pl.Categories.random())).to_physical()
+    distinct = column.unique()
+    return column.replace_strict(distinct, pl.int_range(len(distinct), dtype=pl.UInt32, eager=True))
+
+
+def recode(codes: pl.Series, old: Integers, new: Codes) -> Codes:
+    lookup = np.zeros(old.max() + 1, np.min_scalar_type(new.max()))
+    lookup[old] = new
+    return pl.Series(lookup).gather(codes).to_numpy()
+
+
+def _from_text(labels: pl.Series, dtype: pl.DataType) -> pl.Series:
+    """Undoes `as_text`."""
+    if isinstance(dtype, pl.Datetime):
+        pattern = _MOMENT + ("%:z" if dtype.time_zone else "")
+        return labels.str.to_datetime(pattern, time_unit=dtype.time_unit, time_zone=dtype.time_zone)
+    if dtype == pl.Date:
+        return labels.str.to_date("%Y-%m-%d")
+    return labels.str.to_time("%H:%M:%S%.f") if dtype == pl.Time else labels.cast(dtype)
