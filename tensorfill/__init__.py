@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from tensorfill.client import Client
     from tensorfill.core.errors import InputError, ServiceError, TensorfillError
+    from tensorfill.core.parameters import Parameters
+    from tensorfill.core.report import Progress, Report
     from tensorfill.fitting import fit
     from tensorfill.imputing import impute, impute_file
     from tensorfill.model import Model, load
@@ -14,6 +16,9 @@ __all__ = [
     "Client",
     "InputError",
     "Model",
+    "Parameters",
+    "Progress",
+    "Report",
     "ServiceError",
     "TensorfillError",
     "fit",
@@ -27,6 +32,9 @@ _HOMES = {
     "Client": "client",
     "InputError": "core.errors",
     "Model": "model",
+    "Parameters": "core.parameters",
+    "Progress": "core.report",
+    "Report": "core.report",
     "ServiceError": "core.errors",
     "TensorfillError": "core.errors",
     "fit": "fitting",

@@ -1,24 +1,23 @@
 """The one function that fits, whoever calls it."""
 
 from collections.abc import Sequence
+from typing import get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from tensorfill.core.axes import Axis
 from tensorfill.core.checks import (
     Duplicates,
-    check_job,
     check_observations,
     check_parameters,
     physical_memory,
 )
 from tensorfill.core.observations import Observations
 from tensorfill.core.parameters import Method, Parameters
+from tensorfill.core.report import OnProgress
 from tensorfill.model import Model, warm_up_queries
 from tensorfill.solver import fit as solver
-from tensorfill.solver.methods import METHODS
-from tensorfill.solver.monitor import OnProgress
+from tensorfill.solver.prepare.planning import check_job
 
 
 def fit(
@@ -45,12 +44,11 @@ def fit_observations(
     observations: Observations,
     parameters: Parameters,
     on_progress: OnProgress | None = None,
-    axes: tuple[Axis, ...] | None = None,
 ) -> Model:
     """As `fit`, for cells and parameters that have been checked."""
     check_job(observations.shape, len(observations), parameters, physical_memory())
-    result = solver.fit(observations, parameters, on_progress, axes)
-    return Model(result.estimator, result.report, parameters, result.components, axes)
+    result = solver.fit(observations, parameters, on_progress)
+    return Model(result.estimator, result.report, parameters, result.components)
 
 
 def warm_up() -> None:
@@ -58,6 +56,6 @@ def warm_up() -> None:
     shape = (2, 40, 70)  # its first axis has slices heavy enough to be summed in pieces
     indices = np.argwhere(np.ones(shape))
     values = np.sin(indices @ [1, 0.1, 0.2]) + 0.1 * np.random.default_rng(0).standard_normal(len(indices))
-    for method in METHODS:
+    for method in get_args(Method):
         fit(indices, values, shape, method, max_iterations=4)
     warm_up_queries()

@@ -9,9 +9,9 @@ from typing import Any, Literal, TypeVar, overload
 from tensorfill.core.axes import Axis
 from tensorfill.core.errors import InputError
 from tensorfill.core.parameters import Parameters
+from tensorfill.core.report import OnProgress
 from tensorfill.fitting import fit_observations
 from tensorfill.model import Model
-from tensorfill.solver.monitor import OnProgress
 from tensorfill.tables import objects
 from tensorfill.tables.account import FillSummary, Reading
 from tensorfill.tables.fill.array import filled_array
@@ -133,5 +133,5 @@ def _fit(
     """What fills the table, and the model behind it."""
     if model is not None:
         return new_slices(model, dataset), model
-    model = fit_observations(dataset.observations, parameters, on_progress, dataset.axes)
+    model = fit_observations(dataset.observations, parameters, on_progress)
     return model, model

@@ -17,12 +17,13 @@ from tensorfill.core.errors import InputError, TooLargeError
 from tensorfill.core.observations import Observations
 from tensorfill.core.parameters import MAX_AXIS_LENGTH, Parameters
 from tensorfill.core.report import Report
+from tensorfill.solver import fit as solver
 from tensorfill.solver.algebra.train import BlockTT
-from tensorfill.solver.experts.new_slices import slice_size, transform
+from tensorfill.solver.experts.new_slices import slice_size
 from tensorfill.solver.predict.correction import Correction
 from tensorfill.solver.predict.estimator import Answer, Estimator
 from tensorfill.solver.prepare.folding import Fold
-from tensorfill.solver.prepare.quantities import Units
+from tensorfill.solver.prepare.quantities import Quantities
 
 __all__ = ["Answer", "Model", "load", "warm_up_queries"]
 
@@ -38,7 +39,6 @@ class Model:
     report: Report
     parameters: Parameters
     components: Mapping[str, Floats]  # CP's or Tucker's own factors
-    axes: tuple[Axis, ...] | None = None
 
     def __repr__(self) -> str:
         shape = " x ".join(map(str, self.shape))
@@ -65,6 +65,12 @@ class Model:
         return self._estimator.observations
 
     @property
+    def axes(self) -> tuple[Axis, ...] | None:
+        """Their names and labels, unless the cells came as bare indices."""
+        axes = self.observations.axes
+        return axes if any(axis.name or axis.labels for axis in axes) else None
+
+    @property
     def shape(self) -> tuple[int, ...]:
         return self.observations.shape
 
@@ -72,7 +78,7 @@ class Model:
     def nbytes(self) -> int:
         """About the memory that it takes, once queries have built their tables."""
         cells, correction = self.observations, self._estimator.correction
-        corrected_axes = 0 if correction is None else int(correction.weights.any(axis=1).sum())
+        corrected_axes = 0 if correction is None else len(correction.axes)
         per_cell = 48 + 4 * cells.order + 32 * corrected_axes
         return 2 * self._estimator.train.nbytes + per_cell * len(cells) + 24 * sum(self.shape)
 
@@ -81,7 +87,7 @@ class Model:
         if level is not None:
             if not (isinstance(level, Real) and 0 < level < 1):
                 raise InputError("level", "must be between 0 and 1, such as 0.9")
-            if self._estimator.spread is None:
+            if self._estimator.intervals is None:
                 raise InputError(
                     "level", "this model was fitted with holdout=0, so it has no intervals; refit it"
                 )
@@ -117,17 +123,18 @@ class Model:
             raise InputError(
                 "model", "its file does not hold the fit's error, which new slices need; refit it"
             )
-        most = max(1, self.parameters.max_factor_bytes // 8 // slice_size(self._estimator, axis))
+        most = max(1, self.parameters.most_numbers // slice_size(self._estimator, axis))
         shape = [*self.shape[:axis], MAX_AXIS_LENGTH, *self.shape[axis + 1 :]]
         cells = check_observations(indices, values, shape)
         shape[axis] = int(cells.indices[:, axis].max()) + 1
         if shape[axis] > most:
             problem = f"at most {most:,} new slices fit in one call, numbered from 0 along axis {axis}"
             raise TooLargeError("indices", problem, [cells.indices[:, axis].argmax()])
-        cells = replace(cells, shape=tuple(shape), quantity_axis=self.observations.quantity_axis)
-        estimator, report = transform(self._estimator, self.report, cells, int(axis), self.parameters)
-        axes = self.axes and (*self.axes[:axis], Axis(self.axes[axis].name), *self.axes[axis + 1 :])
-        return Model(estimator, report, self.parameters, {}, axes)
+        axes = list(self.observations.axes)
+        axes[axis] = Axis(axes[axis].name, quantities=axes[axis].quantities)
+        cells = replace(cells, shape=tuple(shape), axes=tuple(axes))
+        new = solver.transform(self._estimator, self.report, cells, int(axis), self.parameters)
+        return Model(new.estimator, new.report, self.parameters, new.components)
 
     def save_factors(self, file: File) -> None:
         """Write U, S and the cores for NumPy alone to open. The file holds no observed cell."""
@@ -135,22 +142,20 @@ class Model:
 
     def save(self, file: File) -> None:
         """Write all that `load` needs, the observed cells included. A path is replaced whole or not at all."""
-        write_model(
-            file, StoredModel(self._estimator, self.report, self.parameters, self.components, self.axes)
-        )
+        write_model(file, StoredModel(self._estimator, self.report, self.parameters, self.components))
 
 
 def load(file: File) -> Model:
     """Open a file that `Model.save` wrote, or that a service's `/model` gave."""
     stored = read_model(file)
-    return Model(stored.estimator, stored.report, stored.parameters, stored.components, stored.axes)
+    return Model(stored.estimator, stored.report, stored.parameters, stored.components)
 
 
 def warm_up_queries() -> None:
     """Compile the kernels that queries use, or load them from the cache."""
     cells, fold = check_observations([[0, 0]], [1], (1, 2)), Fold.of((1, 2), None)
     train = BlockTT.from_cores([np.ones((1, 1, 1)), np.ones((1, 2, 1))], (0, 1))
-    units = Units(None, np.zeros(1), np.ones(1))
+    quantities = Quantities(None, np.zeros(1), np.ones(1), np.zeros((2, 1)))
     correction = Correction(np.ones((2, 4)), np.zeros(1, np.float32))
-    estimator = Estimator(cells, train, fold, units, np.zeros((2, 1)), None, correction)
+    estimator = Estimator(cells, train, fold, quantities, None, correction)
     estimator.query(np.zeros((1, 2), np.int64), None, False)

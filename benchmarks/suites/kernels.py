@@ -9,13 +9,15 @@ import teneva
 from benchmarks import peers, sparse
 from benchmarks.harness import Row, best_time
 from tensorfill.core.checks import check_observations
-from tensorfill.solver.kernels.factors import Factors
+from tensorfill.core.parameters import Parameters
 from tensorfill.solver.kernels.regression import ridge
-from tensorfill.solver.kernels.rows import CP, TRAIN
 from tensorfill.solver.kernels.threads import limited_threads, single_threaded_blas, thread_count
-from tensorfill.solver.methods.auto import STYLES
-from tensorfill.solver.sampler import starts
-from tensorfill.solver.sampler.chain import Chain, Data
+from tensorfill.solver.monitor import Monitor
+from tensorfill.solver.sampler import policy
+from tensorfill.solver.sampler.factorisations.cp import CP
+from tensorfill.solver.sampler.factorisations.train import Train
+from tensorfill.solver.sampler.workspace import Workspace
+from tensorfill.solver.task import Task
 
 
 def run() -> Iterator[Row]:
@@ -25,8 +27,9 @@ def run() -> Iterator[Row]:
     yield from _queries()
 
 
-def _data(problem: sparse.Problem) -> Data:
-    return Data(check_observations(problem.indices, problem.values / problem.values.std(), problem.shape))
+def _workspace(problem: sparse.Problem) -> Workspace:
+    cells = check_observations(problem.indices, problem.values / problem.values.std(), problem.shape)
+    return Workspace.of(Task.without_holdout(cells, Parameters(), Monitor(Parameters(), None)))
 
 
 def _sweeps() -> Iterator[Row]:
@@ -34,12 +37,9 @@ def _sweeps() -> Iterator[Row]:
     for shape, cells in [((60, 40, 30), 10_000), ((300, 200, 100), 200_000), ((5000, 2000), 200_000)]:
         problem = sparse.sampled(sparse.cp(shape, 5, rng), shape, cells, rng, noise=0.1)
         for rank in (10, 60):
-            chain, data = (
-                Chain(CP, starts.hot_cp(shape, rank, rng), STYLES[0], [rank], True, rng),
-                _data(problem),
-            )
+            chain = _workspace(problem).rich_chain(CP, [rank], policy.RICH[0], rng)
             with single_threaded_blas():  # 24 sweeps hold a whole cycle of prior and noise updates
-                ours = best_time(lambda chain=chain, data=data: [chain.sweep(data) for _ in range(24)]) / 24
+                ours = best_time(lambda chain=chain: [chain.sweep() for _ in range(24)]) / 24
             session = peers.smurff_session(problem, rank, 10, 0)
             session.init()
             given = f"{' x '.join(map(str, shape))}, {cells:,} cells, rank {rank}"
@@ -48,12 +48,12 @@ def _sweeps() -> Iterator[Row]:
 
 def _flop_rates() -> Iterator[Row]:
     rng, shape = np.random.default_rng(0), (200, 100, 100, 200)
-    data = _data(sparse.sampled(sparse.cp(shape, 2, rng), shape, 500_000, rng))
+    data = _workspace(sparse.sampled(sparse.cp(shape, 2, rng), shape, 500_000, rng)).cells
     square = rng.standard_normal((2048, 2048), np.float32)
     with single_threaded_blas(), limited_threads(1):
         theirs = best_time(lambda: square @ square, 5) / (2 * 2048**3 / 1e12)
         for rank in (8, 12, 16):
-            factors = Factors(TRAIN, starts.hot_train(shape, [rank] * 3, rng))
+            factors = Train.near_the_mean(shape, [rank] * 3, rng)
             prior = ridge(factors.slices(1), 1.0)
             seconds = best_time(lambda f=factors, p=prior: f.refit(1, data.layout, data.arranged, p), 5)
             # A Gram matrix is symmetric, so only its triangle's multiplications and additions count.

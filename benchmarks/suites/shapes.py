@@ -2,14 +2,15 @@
 
 import time
 from collections.abc import Iterator
+from typing import get_args
 
 import numpy as np
 
 import tensorfill
 from benchmarks import peers, sparse
 from benchmarks.harness import Row
+from tensorfill.core.parameters import Method
 from tensorfill.fitting import warm_up
-from tensorfill.solver.methods import METHODS
 
 PEER = "SMURFF, rank 10, 200 sweeps"
 # A small shape, a large one, and the share of the cells that lie in one slice.
@@ -37,7 +38,7 @@ def _compare(given: str, problem: sparse.Problem) -> Iterator[Row]:
     began = time.perf_counter()
     their_error = problem.rmse(peers.smurff_estimates(problem, 10, 200))
     their_seconds = time.perf_counter() - began
-    for method in METHODS:
+    for method in get_args(Method):
         began = time.perf_counter()
         try:
             model = problem.fit(method, time_limit=30)

@@ -1,6 +1,8 @@
-"""The names and labels of axes, as every file stores them."""
+"""Axes with their labels and facts, as every file stores them."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
 
 from tensorfill.archive.container import Arrays, Stored, as_json, from_json
 from tensorfill.core.axes import Axis
@@ -9,7 +11,16 @@ AXES_PART = {"axes": r"axis_labels|axis_label_instants_\d+"}
 
 
 def encode_axes(axes: Sequence[Axis]) -> Arrays:
-    described = [{"name": axis.name, "labels": axis.labels, "origin": axis.origin} for axis in axes]
+    described = [
+        {
+            "name": axis.name,
+            "labels": axis.labels,
+            "origin": axis.origin,
+            "cycles": axis.cycles,
+            "quantities": axis.quantities,
+        }
+        for axis in axes
+    ]
     arrays: Arrays = {"axis_labels": as_json(described)}
     for number, axis in enumerate(axes):
         if axis.instants is not None:
@@ -24,5 +35,19 @@ def decode_axes(arrays: Stored, shape: Sequence[int]) -> tuple[Axis, ...]:
         instants = arrays.get(f"axis_label_instants_{number}")
         if any(each is not None and len(each) != size for each in (labels, instants)):
             raise ValueError("each slice needs one label")
-        axes.append(Axis(name=stored["name"], labels=labels, origin=stored["origin"], instants=instants))
+        cycles, quantities = tuple(stored.get("cycles", ())), stored.get("quantities", False)
+        axes.append(Axis(stored["name"], labels, stored["origin"], instants, cycles, quantities))
     return tuple(axes)
+
+
+def axes_of_version_1(old: Stored, shape: Sequence[int], facts: Mapping[str, Any]) -> tuple[Axis, ...]:
+    """It kept the facts apart from the labels, and stored no axes for bare indices."""
+    axes = decode_axes(old, shape) if "axis_labels" in old else (Axis(),) * len(shape)
+    return tuple(
+        replace(
+            axis,
+            cycles=tuple(facts["periods"].get(str(number), ())),
+            quantities=number == facts["quantity_axis"],
+        )
+        for number, axis in enumerate(axes)
+    )

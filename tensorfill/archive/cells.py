@@ -1,18 +1,20 @@
-"""Observed cells, as every file stores them, and the file of those that came with a job."""
+"""Observed cells and their axes, as every file stores them, and the file of those that came with a job."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from tensorfill.archive import container
-from tensorfill.archive.container import Arrays, File, Format, Stored, as_json, from_json
+from tensorfill.archive.axes import AXES_PART, decode_axes, encode_axes
+from tensorfill.archive.container import Arrays, File, Format, Stored
 from tensorfill.core.arrays import Floats
+from tensorfill.core.axes import Axis
 from tensorfill.core.observations import Observations
 
-CELLS_PART = {"cells": r"cells_(shape|values|facts|indices_\d+)"}
+CELLS_PARTS = {"cells": r"cells_(shape|values|indices_\d+)", **AXES_PART}
 
 
 @dataclass(frozen=True)
@@ -22,17 +24,15 @@ class Cells:
     indices: Sequence[NDArray[np.integer[Any]]]
     values: Floats
     shape: tuple[int, ...]
-    quantity_axis: int | None = None
-    periods: Mapping[int, tuple[int, ...]] = field(default_factory=dict)
+    axes: tuple[Axis, ...]
 
     @staticmethod
     def of(cells: Observations) -> "Cells":
-        return Cells(list(cells.indices.T), cells.values, cells.shape, cells.quantity_axis, cells.periods)
+        return Cells(list(cells.indices.T), cells.values, cells.shape, cells.axes)
 
     def observations(self) -> Observations:
-        indices = np.stack(self.indices, axis=1, dtype=np.int32)
         return Observations(
-            indices, self.values, self.shape, quantity_axis=self.quantity_axis, periods=self.periods
+            np.stack(self.indices, axis=1, dtype=np.int32), self.values, self.shape, self.axes
         )
 
 
@@ -41,7 +41,7 @@ def encode_cells(cells: Cells) -> Arrays:
     arrays: Arrays = {
         "cells_shape": np.array(cells.shape, np.int64),
         "cells_values": cells.values,
-        "cells_facts": as_json({"quantity_axis": cells.quantity_axis, "periods": dict(cells.periods)}),
+        **encode_axes(cells.axes),
     }
     for axis, (indices, size) in enumerate(zip(cells.indices, cells.shape, strict=True)):
         _check_range(indices, size)
@@ -50,15 +50,14 @@ def encode_cells(cells: Cells) -> Arrays:
 
 
 def decode_cells(arrays: Stored) -> Cells:
-    shape, facts = tuple(arrays["cells_shape"].tolist()), from_json(arrays["cells_facts"])
+    shape = tuple(arrays["cells_shape"].tolist())
     values = np.ascontiguousarray(arrays["cells_values"], np.float64)
     indices = [arrays[f"cells_indices_{axis}"] for axis in range(len(shape))]
     for column, size in zip(indices, shape, strict=True):
         _check_range(column, size)
         if column.shape != (len(values),):
             raise ValueError("each value needs an index on each axis")
-    periods = {int(axis): tuple(cycles) for axis, cycles in facts["periods"].items()}
-    return Cells(indices, values, shape, facts["quantity_axis"], periods)
+    return Cells(indices, values, shape, decode_axes(arrays, shape))
 
 
 def _check_range(indices: NDArray[Any], size: int) -> None:
@@ -69,10 +68,11 @@ def _check_range(indices: NDArray[Any], size: int) -> None:
 
 def _from_version_1(old: Stored) -> Stored:
     container.require(old, JOB_CELLS, {"cells": ["indices", "values", "shape"]})
-    return encode_cells(Cells(list(old["indices"].T), old["values"], tuple(old["shape"].tolist())))
+    shape = tuple(old["shape"].tolist())
+    return encode_cells(Cells(list(old["indices"].T), old["values"], shape, (Axis(),) * len(shape)))
 
 
-JOB_CELLS = Format("cells file", "job", CELLS_PART, (_from_version_1,))
+JOB_CELLS = Format("cells file", "job", CELLS_PARTS, (_from_version_1,))
 
 
 def write_cells(file: File, cells: Observations) -> None:

@@ -12,20 +12,19 @@ from typing import Any
 import numpy as np
 
 from tensorfill.archive import container
-from tensorfill.archive.axes import AXES_PART, decode_axes, encode_axes
-from tensorfill.archive.cells import CELLS_PART, Cells, decode_cells, encode_cells
+from tensorfill.archive.axes import axes_of_version_1
+from tensorfill.archive.cells import CELLS_PARTS, Cells, decode_cells, encode_cells
 from tensorfill.archive.container import Arrays, File, Format, Stored, as_json, from_json
 from tensorfill.archive.metadata import recall
 from tensorfill.core.arrays import Floats
-from tensorfill.core.axes import Axis
 from tensorfill.core.parameters import Parameters
 from tensorfill.core.report import Report
 from tensorfill.solver.algebra.train import BlockTT
 from tensorfill.solver.predict.correction import Correction
 from tensorfill.solver.predict.estimator import Estimator
-from tensorfill.solver.predict.intervals import Spread
+from tensorfill.solver.predict.intervals import Intervals
 from tensorfill.solver.prepare.folding import Fold
-from tensorfill.solver.prepare.quantities import Units
+from tensorfill.solver.prepare.quantities import Quantities
 
 FACTORS_VERSION = 1
 
@@ -49,8 +48,7 @@ _PARTS = {
     "correction": "|".join(_CORRECTION),
     "report": "report",
     "parameters": "parameters",
-    **CELLS_PART,
-    **AXES_PART,
+    **CELLS_PARTS,
 }
 
 
@@ -60,7 +58,6 @@ class StoredModel:
     report: Report
     parameters: Parameters
     components: Mapping[str, Floats]
-    axes: tuple[Axis, ...] | None
 
 
 def write_factors(file: File, estimator: Estimator, components: Mapping[str, Floats]) -> None:
@@ -74,15 +71,14 @@ def write_model(file: File, model: StoredModel) -> None:
     arrays = {
         **_factors(estimator, model.components),
         **encode_cells(Cells.of(estimator.observations)),
-        "units_axis": as_json(estimator.units.axis),
-        "offsets": estimator.units.offsets,
-        "scales": estimator.units.scales,
-        "bounds": estimator.bounds,
-        **_encode(estimator.spread, _INTERVALS),
+        "units_axis": as_json(estimator.quantities.axis),
+        "offsets": estimator.quantities.offsets,
+        "scales": estimator.quantities.scales,
+        "bounds": estimator.quantities.bounds,
+        **_encode(estimator.intervals, _INTERVALS),
         **_encode(estimator.correction, _CORRECTION),
         "report": as_json(model.report.model_dump(mode="json")),
         "parameters": as_json(model.parameters.model_dump(mode="json")),
-        **({} if model.axes is None else encode_axes(model.axes)),
     }
     container.write(file, MODEL, arrays)
 
@@ -95,7 +91,6 @@ def read_model(file: File) -> StoredModel:
             recall(Report, from_json(arrays["report"])),
             recall(Parameters, from_json(arrays["parameters"])),
             {name: arrays[name] for name in arrays if MODEL.part_of(name) == "components"},
-            decode_axes(arrays, estimator.observations.shape) if "axis_labels" in arrays else None,
         )
 
 
@@ -140,9 +135,10 @@ def _estimator(arrays: Stored) -> Estimator:
         observations=cells,
         train=train,
         fold=fold,
-        units=Units(axis=from_json(arrays["units_axis"]), offsets=arrays["offsets"], scales=arrays["scales"]),
-        bounds=arrays["bounds"],
-        spread=None if intervals is None else Spread(**intervals),
+        quantities=Quantities(
+            from_json(arrays["units_axis"]), arrays["offsets"], arrays["scales"], arrays["bounds"]
+        ),
+        intervals=None if intervals is None else Intervals(**intervals),
         correction=None if correction is None else Correction(**correction),
     )
 
@@ -158,7 +154,7 @@ def _from_version_1(old: Stored) -> Stored:
     container.refuse_strangers(old, MODEL, "|".join([*needs["cells"], *_PARTS.values()]))
     shape, facts = tuple(old["shape"].tolist()), from_json(old["axis_facts"])
     indices = list(old["observed_indices"].reshape(-1, len(shape)).T)
-    cells = Cells(indices, old["observed_values"], shape, facts["quantity_axis"], facts["periods"])
+    cells = Cells(indices, old["observed_values"], shape, axes_of_version_1(old, shape, facts))
     return container.with_arrays(old, encode_cells(cells) | {"units_axis": as_json(facts["units_axis"])})
 
 

@@ -17,13 +17,19 @@ _EPOCH = datetime(1970, 1, 1)
 
 @dataclass(frozen=True)
 class Axis:
-    """One axis of a tensor. Without labels, its slices are known by their numbers, counted from `origin`."""
+    """One axis of a tensor, with all that is known about it.
 
-    name: str
+    Without labels, its slices are known by their numbers, counted from `origin`. Bare indices give it no name.
+    """
+
+    name: str = ""
     labels: tuple[str, ...] | None = field(default=None, repr=False)
     origin: int = 0
     # On a time axis, each label's instant: microseconds since 1970, in UTC where the label has a zone.
     instants: Integers | None = field(default=None, repr=False, compare=False)
+    # For regular timestamps, the lengths of their cycles in steps, shortest first: (24, 168) for hours.
+    cycles: tuple[int, ...] = ()
+    quantities: bool = False  # whether its slices are different quantities, as a table's value columns are
 
     def label(self, index: int) -> str:
         return str(index + self.origin) if self.labels is None else self.labels[index]

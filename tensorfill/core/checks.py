@@ -18,18 +18,6 @@ from tensorfill.core.arrays import Floats, Indices, Integers
 from tensorfill.core.errors import MOST_ROWS, InputError, TooLargeError
 from tensorfill.core.observations import Observations, hash_cells
 from tensorfill.core.parameters import MAX_AXIS_LENGTH, MAX_ORDER, Parameters
-from tensorfill.solver.prepare.planning import check_job
-
-__all__ = [
-    "LARGEST_VALUE",
-    "Duplicates",
-    "check_indices",
-    "check_job",
-    "check_observations",
-    "check_parameters",
-    "check_shape",
-    "physical_memory",
-]
 
 Duplicates = Literal["error", "mean", "sum", "last"]
 LARGEST_VALUE = 1e100  # sums of squares must stay finite

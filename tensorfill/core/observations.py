@@ -1,13 +1,14 @@
 """The observed cells of a tensor, as every method receives them."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from hashlib import shake_128
 
 import numpy as np
 from numpy.typing import NDArray
 
 from tensorfill.core.arrays import Floats, Indices, Integers, Mask
+from tensorfill.core.axes import Axis
 from tensorfill.core.parameters import MAX_ORDER
 
 HASH_MULTIPLIERS = np.frombuffer(shake_128(b"cells").digest(8 * MAX_ORDER), np.uint64) | np.uint64(1)
@@ -21,10 +22,10 @@ class Observations:
     indices: Indices  # cells x order, C-contiguous
     values: Floats
     shape: tuple[int, ...]
-    # The axis whose slices are different quantities, such as a table's value columns.
-    quantity_axis: int | None = None
-    # For an axis of regular timestamps, the cycles worth folding on, in steps: {0: (24, 168)}.
-    periods: Mapping[int, tuple[int, ...]] = field(default_factory=dict)
+    axes: tuple[Axis, ...] = ()  # left out, nothing is known about any
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "axes", self.axes or (Axis(),) * self.order)
 
     def __len__(self) -> int:
         return len(self.values)
@@ -33,9 +34,20 @@ class Observations:
     def order(self) -> int:
         return len(self.shape)
 
+    @property
+    def quantity_axis(self) -> int | None:
+        return next((number for number, axis in enumerate(self.axes) if axis.quantities), None)
+
     def take(self, rows: Mask | Integers) -> "Observations":
         chosen = np.flatnonzero(rows) if rows.dtype == bool else rows
         return replace(self, indices=self.indices.take(chosen, 0), values=self.values.take(chosen))
+
+    def transposed(self, order: Sequence[int]) -> "Observations":
+        """The same cells, with axis `order[n]` as axis n."""
+        if list(order) == sorted(order):
+            return self
+        shape, axes = zip(*((self.shape[axis], self.axes[axis]) for axis in order), strict=True)
+        return Observations(self.indices.take(order, 1), self.values, shape, axes)
 
 
 def hash_cells(indices: Indices, without: int | None = None) -> NDArray[np.uint64]:

@@ -59,3 +59,12 @@ class Parameters(BaseModel):
     max_factor_bytes: Annotated[int, Field(ge=1024, le=2**40)] = Field(
         256_000_000, description="The byte budget that caps the ranks of a rounded model."
     )
+
+    @property
+    def has_ranks(self) -> bool:
+        return self.rank is not None or self.tt_rank is not None
+
+    @property
+    def most_numbers(self) -> int:
+        """How many double-precision numbers the factors may hold."""
+        return self.max_factor_bytes // 8

@@ -1,5 +1,6 @@
 """What a fit tells its user: progress while it runs, and a report when it ends."""
 
+from collections.abc import Callable
 from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field
@@ -27,6 +28,9 @@ class Progress(_Record):
     elapsed: float = Field(description="Seconds since the fit began.")
     tolerance: float = Field(description="The level at which the ratio counts as settled.")
     gap: float | None = Field(None, description="The relative duality gap, for convex-tucker.")
+
+
+OnProgress = Callable[[Progress], object]
 
 
 class Scores(_Record):

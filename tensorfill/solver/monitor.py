@@ -1,26 +1,29 @@
 """Counts a fit's iterations and seconds, and passes its progress to the caller."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
 from tensorfill.core.arrays import Floats
 from tensorfill.core.parameters import Parameters
-from tensorfill.core.report import Progress, StopReason
+from tensorfill.core.report import OnProgress, Progress, StopReason
 
-OnProgress = Callable[[Progress], object]
+# The one schedule. Each step ends by this share of the user's limits on time and iterations.
+SEARCH_END = 0.3  # of trying folds, axis orders and starts
+BURN_IN_END = 0.55
+HOLDOUT_END = 0.7  # then the holdout is put back
 _FITTING = 0.9  # of the time limit; the rest is for rounding and reporting
 
 
 class Monitor:
     """One per fit. An exception raised by the callback ends the fit, which is how a job is cancelled."""
 
-    def __init__(self, parameters: Parameters, on_progress: OnProgress | None) -> None:
-        self._parameters, self._on_progress = parameters, on_progress
+    def __init__(self, parameters: Parameters, on_progress: OnProgress | None, unit: float = 1.0) -> None:
+        """`unit` is what the values were divided by."""
+        self._parameters, self._on_progress, self.unit = parameters, on_progress, unit
         self._began = time.perf_counter()
         self.iterations = 0
-        self.unit = 1.0  # what the values were divided by
 
     @property
     def elapsed(self) -> float:

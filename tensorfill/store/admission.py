@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 
-from tensorfill.core.checks import check_job, physical_memory
+from tensorfill.core.checks import physical_memory
 from tensorfill.core.errors import TooLargeError
 from tensorfill.core.parameters import Parameters
+from tensorfill.solver.prepare.planning import check_job
 from tensorfill.store.settings import Settings
 
 _SLICES_PER_CELL = 100

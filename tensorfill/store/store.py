@@ -2,7 +2,6 @@
 
 from tenacity import retry, retry_if_exception_type, stop_after_delay, wait_fixed
 
-from tensorfill.core.axes import Axis
 from tensorfill.core.errors import InputError
 from tensorfill.core.observations import Observations
 from tensorfill.store.attempts import Attempts
@@ -46,9 +45,10 @@ class Store:
         """Bring the tables up to date, waiting for a database that is still starting."""
         self.database.migrate()
 
-    def inputs(self, job_id: str, dataset_id: str | None) -> tuple[Observations, tuple[Axis, ...] | None]:
-        """What a job fits: its cells, and their axes where they have names."""
-        if dataset_id is None:
-            return self.jobs.cells(job_id), None
-        dataset = self.datasets.load(dataset_id)
-        return dataset.cells.observations(), dataset.axes
+    def inputs(self, job_id: str, dataset_id: str | None) -> Observations:
+        """The cells that a job fits."""
+        return (
+            self.jobs.cells(job_id)
+            if dataset_id is None
+            else self.datasets.load(dataset_id).cells.observations()
+        )

@@ -1,5 +1,4 @@
 """Users' tables and arrays in, and the same tables out.
 
-A file becomes a `Table` or a `Dense` array (`formats`), and that becomes a `Dataset` (`reader`). With a model,
-the data set becomes a `Filling` (`filling`), which `writers` turns back into a file.
+`formats` opens a source, `read` takes it through a plan to cells, and `fill` gives it back with its gaps filled.
 """

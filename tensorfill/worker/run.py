@@ -65,11 +65,11 @@ def _work(store: Store, attempt: Attempt, heartbeat: Heartbeat) -> Callable[[], 
 
 
 def _fit_and_save(store: Store, attempt: Attempt, heartbeat: Heartbeat) -> tuple[Report, int]:
-    cells, axes = _outlast_outage(partial(store.inputs, attempt.job_id, attempt.dataset), heartbeat.check)
+    cells = _outlast_outage(partial(store.inputs, attempt.job_id, attempt.dataset), heartbeat.check)
     parameters = attempt.parameters
     if parameters.time_limit is None:
         parameters = parameters.model_copy(update={"time_limit": store.settings.max_fit_seconds})
-    model = fit_observations(cells, parameters, heartbeat.record, axes)
+    model = fit_observations(cells, parameters, heartbeat.record)
     return model.report, _outlast_outage(partial(_save, store, attempt, model), heartbeat.check)
 
 

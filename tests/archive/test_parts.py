@@ -10,6 +10,7 @@ import tensorfill
 from tensorfill.archive.cells import read_cells, write_cells
 from tensorfill.archive.container import as_json, from_json
 from tensorfill.archive.dataset_file import read_dataset, write_dataset
+from tensorfill.core.axes import Axis
 from tensorfill.core.errors import InputError
 from tensorfill.core.observations import Observations
 from tests.support.released import released_answers, released_files
@@ -114,11 +115,12 @@ def test_cells_that_do_not_fit_their_shape_never_reach_a_kernel(kind, change):
 def test_cells_keep_their_facts_and_their_largest_indices():
     shape = (256, 257, 2**31 - 1)
     indices = np.array([[0, 0, 0], [size - 1 for size in shape]], np.int32)
-    write_cells(file := io.BytesIO(), Observations(indices, np.array([0.1, -2.0]), shape, 1, {0: (24, 168)}))
+    axes = (Axis(cycles=(24, 168)), Axis(quantities=True), Axis())
+    write_cells(file := io.BytesIO(), Observations(indices, np.array([0.1, -2.0]), shape, axes))
     cells = read_cells(io.BytesIO(file.getvalue()))
     np.testing.assert_array_equal(cells.indices, indices, strict=True)
     assert (cells.values.tolist(), cells.shape) == ([0.1, -2.0], shape)
-    assert (cells.quantity_axis, cells.periods) == (1, {0: (24, 168)})
+    assert cells.axes == axes
 
 
 def test_a_model_is_written_under_the_names_of_its_format():
@@ -129,7 +131,8 @@ def test_a_model_is_written_under_the_names_of_its_format():
     assert json.loads(arrays["contents"].tobytes())["needs"] == {
         "train": ["U", "S", "axis_order", "core_0", "core_1"],
         "fold": ["fold"],
-        "cells": ["cells_shape", "cells_values", "cells_facts", "cells_indices_0", "cells_indices_1"],
+        "cells": ["cells_shape", "cells_values", "cells_indices_0", "cells_indices_1"],
+        "axes": ["axis_labels"],
         "units": ["units_axis", "offsets", "scales"],
         "bounds": ["bounds"],
         "intervals": spread,

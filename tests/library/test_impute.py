@@ -110,7 +110,7 @@ def test_xarray_keeps_its_coordinates_and_attributes():
     filled, model = impute(array, return_model=True, **QUICK)
     assert_filled(filled)
     xarray.testing.assert_identical(filled.where(~GAPS), array)
-    assert model.observations.periods == {0: (24,)}
+    assert model.axes[0].cycles == (24,)
     both = impute(xarray.Dataset({"t": array, "u": array.T + 1}), **QUICK)
     assert_filled(both["t"])
     xarray.testing.assert_equal(both["u"].where(array.notnull()), array.T + 1)

@@ -1,19 +1,21 @@
 """What every fit does, whatever its method: the holdout, intervals, units, bounds, folds, limits and the report."""
 
 import tracemalloc
+from typing import get_args
 
 import numpy as np
 import pytest
 
 import tensorfill
+from tensorfill.core.axes import Axis
 from tensorfill.core.checks import check_observations
 from tensorfill.core.observations import Observations
-from tensorfill.core.parameters import Parameters
+from tensorfill.core.parameters import Method, Parameters
 from tensorfill.fitting import fit_observations
-from tensorfill.solver.holdout.split import split
-from tensorfill.solver.methods import METHODS
+from tensorfill.solver.holdout.split import like_the_gaps
 from tests.support.tensors import denoised, random_train, relative_error, sample
 
+METHODS = get_args(Method)
 TENSOR = random_train((24, 18, 16), [2, 3])
 EVERY_CELL = np.argwhere(np.ones(TENSOR.shape))
 NOISY = sample(TENSOR, 0.3, noise=0.2)
@@ -153,7 +155,7 @@ def test_a_known_cycle_is_folded_only_when_that_helps(cyclic, fold):
     rng = np.random.default_rng(0)
     days = np.outer(1 + rng.random(40), rng.standard_normal(24)).reshape(-1, 1)
     indices, values, shape = sample(days if cyclic else random_train((960, 6), [1]), 0.6, noise=0.02)
-    cells = Observations(indices.astype(np.int32, order="C"), values, shape, periods={0: (24,)})
+    cells = Observations(indices.astype(np.int32, order="C"), values, shape, (Axis(cycles=(24,)), Axis()))
     assert fit_observations(cells, Parameters()).report.fold == fold
 
 
@@ -201,7 +203,7 @@ def gaps_of(kind):
 def test_the_holdout_looks_like_the_gaps(kind):
     indices = np.argwhere(gaps_of(kind))
     cells = check_observations(indices, np.ones(len(indices)), (20, 15, 200))
-    parts = split(cells, 0.1, np.random.default_rng(0))
+    parts = like_the_gaps(cells, 0.1, np.random.default_rng(0))
     assert parts.pattern == kind
     assert len(parts.held) == pytest.approx(len(cells) / 10, rel=0.1)
     held = np.zeros(cells.shape, bool)

@@ -13,6 +13,7 @@ from tensorfill.solver.methods.soft_impute import accelerated, published
 from tensorfill.solver.methods.soft_impute.problem import Problem
 from tensorfill.solver.methods.soft_impute.resizing import widened
 from tensorfill.solver.monitor import Monitor
+from tensorfill.solver.task import Task
 from tests.support.manual import examples
 from tests.support.tensors import denoised, dense_train, random_train, relative_error, sample
 
@@ -24,7 +25,7 @@ def fit(cells, **parameters):
 
 def problem_of(indices, values, shape):
     cells = Observations(np.ascontiguousarray(indices, np.int32), values, shape)
-    return Problem(cells, cells.take(np.arange(0)), range(len(shape)), Monitor(Parameters(), None))
+    return Problem(Task.without_holdout(cells, Parameters(), Monitor(Parameters(), None)))
 
 
 def objective(X, cells, shrinkage):

@@ -6,10 +6,12 @@ import numpy as np
 import pytest
 
 import tensorfill
-from tensorfill.solver.kernels.layout import Layout
+from tensorfill.core.observations import Observations
+from tensorfill.solver.kernels.layout import Layout, SortedObservations
 from tensorfill.solver.kernels.regression import ridge
 from tensorfill.solver.kernels.threads import limited_threads
-from tensorfill.solver.sampler.tucker_factors import TuckerFactors
+from tensorfill.solver.sampler.factorisations.tucker import Tucker
+from tensorfill.solver.sampler.factorisations.tucker_train import TuckerTrain
 from tests.support.tensors import denoised, dense_tucker, random_tucker, relative_error, sample, unfoldings
 
 MODELS = {
@@ -25,7 +27,7 @@ def random_model(name, cells=900):
     (shape, ranks), rng = MODELS[name], np.random.default_rng(0)
     factors = [rng.standard_normal(sides) for sides in zip(shape, ranks, strict=True)]
     indices = rng.integers(shape, size=(cells, len(shape))).astype(np.int32)
-    model = TuckerFactors(factors, rng.standard_normal(ranks) / np.prod(ranks) ** 0.5)
+    model = Tucker.of(factors, rng.standard_normal(ranks) / np.prod(ranks) ** 0.5)
     return model, indices, Layout(indices, shape), rng
 
 
@@ -59,8 +61,11 @@ def test_core_draws_follow_the_dense_posterior(name):
     rows = kronecker_rows(model.matrices(), indices) * roots[:, None]
     precision = rows.T @ rows / noise + model.core.size * np.eye(model.core.size)
     mean, draws = np.linalg.solve(precision, rows.T @ (roots * values) / noise), []
+    cells = SortedObservations(Observations(indices, values, model.shape))
     for _ in range(40):
-        model.draw_core(layout, layout.arrange(values), layout.arrange(roots), noise, 15, rng)
+        model.core = TuckerTrain(model, model.core).drawn_core(
+            cells, layout.arrange(roots), noise, rng, steps=15
+        )
         draws.append((model.core.ravel() - mean) @ np.linalg.cholesky(precision))
     assert np.var(draws) == pytest.approx(1, abs=0.2)
     assert np.mean(np.mean(draws, 0) ** 2) < 2.5 / 40

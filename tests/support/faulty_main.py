@@ -30,7 +30,7 @@ def is_first_time(seed):
     return False
 
 
-def fit_with_faults(cells, parameters, on_progress, axes):
+def fit_with_faults(cells, parameters, on_progress):
     def repeat_first_iteration(progress):
         for iteration in itertools.count(1):
             on_progress(progress.model_copy(update={"iteration": iteration}))
@@ -39,8 +39,8 @@ def fit_with_faults(cells, parameters, on_progress, axes):
     if parameters.seed == faults.HANGS:
         time.sleep(600)
     if parameters.seed in faults.ENDLESS_ONCE and is_first_time(parameters.seed):
-        fit_observations(cells, parameters, repeat_first_iteration, axes)
-    return fit_observations(cells, parameters, on_progress, axes)
+        fit_observations(cells, parameters, repeat_first_iteration)
+    return fit_observations(cells, parameters, on_progress)
 
 
 def save_with_faults(self, file):

@@ -2,6 +2,12 @@
 
 import numpy as np
 
+from tensorfill.core.checks import check_observations
+from tensorfill.core.parameters import Parameters
+from tensorfill.solver.holdout.split import single_cells
+from tensorfill.solver.monitor import Monitor
+from tensorfill.solver.task import Task
+
 
 def dense_train(cores):
     tensor = cores[0]
@@ -49,3 +55,10 @@ def dense_tucker(components):
 
 def unfoldings(tensor):
     return [np.moveaxis(tensor, axis, 0).reshape(size, -1) for axis, size in enumerate(tensor.shape)]
+
+
+def task_of(cells, share=0.1, **parameters):
+    """What a method is given, for the arguments of `fit`."""
+    observations, parameters = check_observations(*cells), Parameters(**parameters)
+    split = single_cells(observations, share, np.random.default_rng(0))
+    return Task.of(observations, split, parameters, Monitor(parameters, None))

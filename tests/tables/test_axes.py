@@ -76,7 +76,7 @@ def test_the_hour_that_the_clocks_repeat_is_two_hours():
 def test_weekends_that_never_occur_are_no_gaps():
     days = [datetime(2024, 4, 1) + timedelta(days=n) for n in range(28)]
     found = axis_of([day.date() for day in days if day.weekday() < 5 and day.day != 10])
-    assert (found.size, found.skipped, found.periods) == (20, 1, (5,))
+    assert (found.size, found.skipped, found.axis.cycles) == (20, 1, (5,))
 
 
 def test_irregular_times_are_only_sorted():
@@ -95,7 +95,7 @@ def test_date_and_time_columns_make_one_axis_with_its_cycles(tmp_path):
     )
     dataset = read(path)
     assert dataset.axes[0].labels[24] == "14/05/2024 00.00.00"
-    assert dataset.observations.periods == {0: (24, 168)}
+    assert dataset.observations.axes[0].cycles == (24, 168)
     assert read(path, axes="Date,Time").reading.shape == [17, 24]
     assert cells(read(path, axes="Date+Time")) == cells(dataset)
 

@@ -136,7 +136,7 @@ def test_netcdf_variables_become_quantities_and_coordinates_become_labels(tmp_pa
         tmp_path / "a.nc", engine="h5netcdf"
     )
     dataset = read(tmp_path / "a.nc")
-    assert (dataset.reading.shape, dataset.cells.quantity_axis) == ([2, 4, 2], 2)
+    assert (dataset.reading.shape, dataset.observations.quantity_axis) == ([2, 4, 2], 2)
     assert cells(dataset)["50", "2024-05-04 00:00:00", "wind"] == CUBE[1, 2, 1]
 
 

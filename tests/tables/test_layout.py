@@ -110,9 +110,9 @@ def test_a_data_set_survives_its_file(tmp_path):
     rows = [(f"2024-05-{day:02}", site, day, day / 2) for day in range(1, 29) for site in "ab"]
     dataset = read(write(tmp_path, table("date,site,x,y", rows)))
     loaded = stored(dataset)
-    assert (loaded.axes, loaded.reading) == (dataset.axes, dataset.reading.model_dump())
+    assert (loaded.cells.axes, loaded.reading) == (dataset.axes, dataset.reading.model_dump())
     np.testing.assert_equal(vars(loaded.cells.observations()), vars(dataset.observations))
-    assert (loaded.cells.periods, loaded.cells.quantity_axis) == ({0: (7,)}, 2)
+    assert (loaded.cells.axes[0].cycles, loaded.cells.observations().quantity_axis) == ((7,), 2)
 
 
 def test_a_number_that_describes_a_label_is_no_value(tmp_path):

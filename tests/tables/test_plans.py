@@ -4,10 +4,10 @@ import inspect
 import io
 import json
 import sqlite3
-import tomllib
 from contextlib import closing
 from dataclasses import replace
 from importlib import import_module
+from pkgutil import iter_modules
 
 import numpy as np
 import pytest
@@ -18,21 +18,20 @@ from tensorfill.core.errors import InputError
 from tensorfill.tables.fill.writers import filled_file
 from tensorfill.tables.options import FillOptions, Limits
 from tensorfill.tables.plan import Dialect, Margins, Plan, Roles, SourcePlan, dump_plan, load_plan
+from tensorfill.tables.read import guess, reader
 from tensorfill.tables.read.rereading import read_again
 from tests.released.uploads import uploads
-from tests.support.manual import ROOT
 from tests.support.released import assert_same_download, released_answers, released_files, unpack_data_folder
 from tests.support.tables import LONG, read, stored, write
 
 UPLOADS, JOBS = uploads(), released_answers("0.1.0")["succeeded"]
-CONTRACTS = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["importlinter"]["contracts"]
-(GUESSERS,) = [each["forbidden_modules"] for each in CONTRACTS if each["name"] == "Nothing guesses twice"]
+GUESSERS = [reader.__name__, *(each.name for each in iter_modules(guess.__path__, f"{guess.__name__}."))]
 
 
 def break_the_guessers(monkeypatch):
     """Replaces their code, so that it makes no difference who has imported them."""
 
-    def guess(*_, **__):
+    def fail(*_, **__):
         raise AssertionError("guessed again")
 
     for module in map(import_module, GUESSERS):
@@ -40,7 +39,7 @@ def break_the_guessers(monkeypatch):
         methods = [method for each in own if inspect.isclass(each) for method in vars(each).values()]
         for function in filter(inspect.isfunction, own + methods):
             if not function.__closure__:
-                monkeypatch.setattr(function, "__code__", guess.__code__)
+                monkeypatch.setattr(function, "__code__", fail.__code__)
 
 
 @pytest.fixture(scope="module")

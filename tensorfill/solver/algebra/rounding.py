@@ -14,6 +14,7 @@ from tensorfill.solver.algebra.ranks import full_ranks
 from tensorfill.solver.algebra.train import reversed_cores
 from tensorfill.solver.kernels.threads import for_each
 
+MOST_EDGE_RANK = 256  # unless the user asks for more; a query costs its square
 _GROUPS = 2  # summed side by side; fixed, so that the thread count cannot change the sum
 
 

@@ -1,12 +1,12 @@
-"""New slices of a fitted model, from a few of their cells and with no refit."""
+"""The low-rank expert for new slices: an earlier model's train, with one core fitted anew."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from tensorfill.core.arrays import Floats, Indices
 from tensorfill.core.observations import Observations
-from tensorfill.core.parameters import Parameters
 from tensorfill.core.report import Report
 from tensorfill.solver.algebra.train import (
     BlockTT,
@@ -16,18 +16,20 @@ from tensorfill.solver.algebra.train import (
     reversed_cores,
     truncated,
 )
-from tensorfill.solver.holdout import scores as scoring
-from tensorfill.solver.holdout.split import split
-from tensorfill.solver.holdout.validation import validate
-from tensorfill.solver.predict.correction import Correction
+from tensorfill.solver.experts.expert import Trial
+from tensorfill.solver.experts.low_rank import LowRankFit
+from tensorfill.solver.holdout.split import Split
+from tensorfill.solver.measures import PRECISION
 from tensorfill.solver.predict.estimator import Estimator
-from tensorfill.solver.predict.intervals import PRECISION, Spread
+from tensorfill.solver.predict.intervals import Intervals
+from tensorfill.solver.predict.judging import Calibration
 from tensorfill.solver.predict.new_slices import NewSlicePrior, Rows
 from tensorfill.solver.prepare.folding import Fold
 from tensorfill.solver.prepare.frame import Frame
-from tensorfill.solver.prepare.quantities import Units, choose_bounds, quantity_moments, units_along
+from tensorfill.solver.prepare.quantities import Quantities
+from tensorfill.solver.task import Solution
 
-_HOLDOUT, _ENOUGH_HELD = 0.2, 50
+# Samples that keep the work to milliseconds: of slices and their cells, to tune the prior; of old cells, for intervals.
 _TUNING_SLICES, _TUNING_CELLS, _PROBES = 12, 250, 50
 
 
@@ -41,87 +43,67 @@ def slice_size(estimator: Estimator, axis: int) -> int:
     return max(edges[place] * edges[place + 1] for place in places)
 
 
-def transform(
-    old: Estimator, report: Report, cells: Observations, axis: int, parameters: Parameters
-) -> tuple[Estimator, Report]:
-    """`cells` number the new slices from 0 along `axis`."""
-    units = units_along(cells, axis, parameters) if old.units.axis == axis else old.units
-    error = (report.train_rmse if report.holdout is None else report.holdout.rmse) / old.units.typical_scale
-    standard, slices = units.observations(cells), _NewSlices(old, axis, cells.shape[axis], error)
-    parts = split(standard, 0 if old.spread is None else _HOLDOUT, np.random.default_rng(0), imitate=False)
-    weights, holdout = _inherited_weights(old, axis), None
-    if len(parts.held) >= _ENOUGH_HELD:
-        # With cells to spare, the new slices are judged by themselves, and may correct one another.
-        train, held = standard.take(parts.kept), standard.take(parts.held)
-        fitted = slices.fit(train).at(slices.fold.indices(cells.indices))
-        corrects, rank = parameters.method == "auto", max(old.train.ranks)
-        judged = validate(train, fitted[parts.kept], held, fitted[parts.held], None, rank, corrects)
-        means = quantity_moments(train, units.axis)[1]
-        holdout = scoring.score(held, judged.estimates, means, judged.ratios, units, parts.pattern)
-        weights = weights if judged.correction_weights is None else judged.correction_weights
-    model = slices.fit(standard)
-    spread = slices.spread() if holdout is None else judged.spread
-    frame = Frame(slices.fold, units, [None] * len(slices.fold.shape))
-    restored = frame.train(model, 1, np.zeros(1), parameters.max_factor_bytes // 8)
-    errors = cells.values - restored.at(slices.fold.indices(cells.indices))
-    bounds, correction = _bounds(old, cells, units, parameters), Correction.of(weights, errors, cells, units)
-    new = Estimator(cells, restored, slices.fold, units, bounds, spread, correction)
-    facts = scoring.describe(new, errors)
-    untested = f"New slices of another model, with too few cells to test. Of that model: {report.summary}"
-    facts["summary"] = untested if holdout is None else scoring.verdict(holdout, True)
-    facts["warnings"] = scoring.warnings(holdout, "converged", 1, facts["empty_slices"], None)
-    return new, report.model_copy(update=facts | {"holdout": holdout})
+class NewSlices:
+    """The old train in standard units, with the core of `axis` left open for `count` new slices."""
 
-
-class _NewSlices:
-    """The old train in standard units, with the core of one axis left open. `error` is the old model's."""
-
-    def __init__(self, old: Estimator, axis: int, count: int, error: float) -> None:
-        self.fold = Fold((*old.fold.parts[:axis], (count,), *old.fold.parts[axis + 1 :]))
+    def __init__(self, old: Estimator, report: Report, axis: int, count: int, quantities: Quantities) -> None:
+        self._fold = Fold((*old.fold.parts[:axis], (count,), *old.fold.parts[axis + 1 :]))
+        self._frame = Frame(self._fold, quantities, [None] * len(self._fold.shape))
         self._cores, self._order = _standard_cores(old, axis)
-        self._place = self._order.index(self.fold.first_part(axis))
-        self._prior, self._typical = (
-            NewSlicePrior(self._cores[self._place]),
-            _spread_of_typical_slices(old, axis, count),
-        )
-        self._old, self._axis, self._count, self._error = old, axis, count, error
-        self._samples: dict[int, Rows] = {}
+        self._place = self._order.index(self._fold.first_part(axis))
+        self._prior = NewSlicePrior(self._cores[self._place])
+        self._typical = _intervals_of_typical_slices(old, axis, count)
+        self._old, self._axis, self._count, self._members = old, axis, count, report.members
+        error = report.train_rmse if report.holdout is None else report.holdout.rmse
+        self._error = error / old.quantities.typical_scale
 
-    def fit(self, cells: Observations) -> BlockTT:
-        cells, prior = cells.take(np.argsort(cells.indices[:, self._axis], kind="stable")), self._prior
-        rows, found = (
-            self._rows(cells.indices, cells.values),
-            np.unique(cells.indices[:, self._axis], return_index=True, return_counts=True),
+    def fit(self, cells: Observations, split: Split) -> Trial[LowRankFit]:
+        slices = self._slices(cells.take(split.kept))
+        self._prior.tune(
+            [_thinned(rows) for rows in list(slices.values())[:: -(-len(slices) // _TUNING_SLICES)]]
         )
-        groups = {index: rows[start : start + count] for index, start, count in zip(*found, strict=True)}
-        tuned = bool(self._samples)
-        self._samples = {
-            index: group[:: -(-len(group.values) // _TUNING_CELLS)] for index, group in groups.items()
-        }
-        if not tuned:
-            prior.tune(list(self._samples.values())[:: -(-len(groups) // _TUNING_SLICES)])
-        core = np.repeat(prior.mean[:, None], self._count, 1)
-        core[:, list(groups)] = np.stack([prior.slice_given(group) for group in groups.values()], 1)
+        train = self._train(slices)
+        refit = partial(self._refit, cells) if len(split.held) else partial(self._untested, train, slices)
+        return Trial(train.at(self._fold.indices(cells.indices)), refit, max(self._old.train.ranks))
+
+    def _refit(self, cells: Observations) -> LowRankFit:
+        return self._result(self._train(self._slices(cells)), None)
+
+    def _untested(self, train: BlockTT, slices: dict[int, Rows]) -> LowRankFit:
+        return self._result(train, self._intervals(slices))
+
+    def _result(self, train: BlockTT, intervals: Intervals | None) -> LowRankFit:
+        inherited = Calibration(_inherited_weights(self._old, self._axis), intervals)
+        return LowRankFit(Solution(train, "converged", members=self._members), self._frame, inherited)
+
+    def _slices(self, cells: Observations) -> dict[int, Rows]:
+        """The cells of each new slice that has any."""
+        cells = cells.take(np.argsort(cells.indices[:, self._axis], kind="stable"))
+        rows = self._rows(cells.indices, cells.values)
+        found = np.unique(cells.indices[:, self._axis], return_index=True, return_counts=True)
+        return {index: rows[start : start + count] for index, start, count in zip(*found, strict=True)}
+
+    def _train(self, slices: dict[int, Rows]) -> BlockTT:
+        core = np.repeat(self._prior.mean[:, None], self._count, 1)
+        core[:, list(slices)] = np.stack([self._prior.slice_given(rows) for rows in slices.values()], 1)
         return BlockTT.from_cores(
             [*self._cores[: self._place], core, *self._cores[self._place + 1 :]], self._order
         )
 
-    def spread(self) -> Spread | None:
-        """An old slice's, widened by what the last fit left unknown of each new one."""
+    def _intervals(self, slices: dict[int, Rows]) -> Intervals | None:
+        """An old slice's, widened by what its cells leave unknown of each new one."""
         if (typical := self._typical) is None:
             return None
         sample = self._old.observations.indices[:: -(-len(self._old.observations) // _PROBES)].copy()
         sample[:, self._axis] = 0
         probes, prior, noise = self._rows(sample, np.zeros(len(sample))), self._prior, typical.noise.copy()
         variances = np.full(self._count, prior.variance_given(probes[:0], probes))
-        variances[list(self._samples)] = [
-            prior.variance_given(rows, probes) for rows in self._samples.values()
-        ]
+        variances[list(slices)] = [prior.variance_given(_thinned(rows), probes) for rows in slices.values()]
         noise[typical.starts[self._axis] :][: self._count] += np.log(max(prior.noise, 1) + variances) / 2
         return replace(typical, noise=noise)
 
     def _rows(self, indices: Indices, values: Floats) -> Rows:
-        columns, place, error = self.fold.indices(indices)[:, self._order].T, self._place, self._error
+        columns, place, error = self._fold.indices(indices)[:, self._order].T, self._place, self._error
         left = interface(self._cores[:place], columns[:place], len(values))
         right = interface(reversed_cores(self._cores[place + 1 :]), columns[:place:-1], len(values))
         usual = np.einsum("nb,nb->n", left @ self._prior.mean, right)
@@ -134,9 +116,13 @@ class _NewSlices:
         return Rows(left, right, np.sqrt(error * (expected + error / 2)) + PRECISION, values - usual)
 
 
+def _thinned(rows: Rows) -> Rows:
+    return rows[:: -(-len(rows.values) // _TUNING_CELLS)]
+
+
 def _standard_cores(old: Estimator, axis: int) -> tuple[list[Floats], list[int]]:
     """The old train in standard units, with one core for `axis` even if it was folded, and its axis order."""
-    units, fold, order = old.units, old.fold, list(old.train.axis_order)
+    units, fold, order = old.quantities, old.fold, list(old.train.axis_order)
     cores, scaled = old.train.all_cores, order.index(fold.first_part(units.axis or 0))
     cores[scaled] = cores[scaled] / units.scales[:, None]
     if units.offsets.any():
@@ -149,10 +135,10 @@ def _standard_cores(old: Estimator, axis: int) -> tuple[list[Floats], list[int]]
     return cores, [number - (parts - 1) * (number > first) for number in order]
 
 
-def _spread_of_typical_slices(old: Estimator, axis: int, count: int) -> Spread | None:
-    if (spread := old.spread) is None:
+def _intervals_of_typical_slices(old: Estimator, axis: int, count: int) -> Intervals | None:
+    if (intervals := old.intervals) is None:
         return None
-    start, size = spread.starts[axis], old.observations.shape[axis]
+    start, size = intervals.starts[axis], old.observations.shape[axis]
 
     def table(entries: Floats) -> Floats:
         return np.concatenate(
@@ -163,15 +149,15 @@ def _spread_of_typical_slices(old: Estimator, axis: int, count: int) -> Spread |
             ]
         )
 
-    starts = spread.starts + (count - size) * (spread.starts > start)
-    weights = np.array([spread.weights[0], 1, *spread.weights[2:]])
-    noise = table(spread.noise * spread.weights[1])
+    starts = intervals.starts + (count - size) * (intervals.starts > start)
+    weights = np.array([intervals.weights[0], 1, *intervals.weights[2:]])
+    noise = table(intervals.noise * intervals.weights[1])
     return replace(
-        spread,
+        intervals,
         starts=starts,
         noise=noise,
-        sparsity=table(spread.sparsity),
-        unknown=table(spread.unknown),
+        sparsity=table(intervals.sparsity),
+        unknown=table(intervals.unknown),
         weights=weights,
     )
 
@@ -183,12 +169,3 @@ def _inherited_weights(old: Estimator, axis: int) -> Floats | None:
     weights = old.correction.weights.copy()
     weights[axis] = 0
     return weights if weights.any() else None
-
-
-def _bounds(old: Estimator, cells: Observations, units: Units, parameters: Parameters) -> Floats:
-    """A default lower bound holds only if the old cells and the new both keep to it."""
-    lowest, highest = choose_bounds(cells, units, parameters)
-    if units is not old.units:
-        return np.array([np.minimum(lowest, old.bounds[0].min()), highest])
-    seen = np.isin(np.arange(len(lowest)), units.quantities(cells.indices))
-    return np.array([np.where(seen, np.minimum(lowest, old.bounds[0]), old.bounds[0]), highest])

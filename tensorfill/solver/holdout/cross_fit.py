@@ -1,20 +1,35 @@
-"""Choosing a stage of a path on the holdout, without flattering the holdout's score."""
+"""The one cross-fit. Whatever the holdout chooses is scored on cells that had no part in the choice."""
+
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from tensorfill.core.arrays import Floats
+from tensorfill.core.arrays import Floats, Integers, Mask
 
-_HALVES = (slice(0, None, 2), slice(1, None, 2))
+PARTS = 5
 
 
-class CrossFit:
-    """Gives each half of the holdout its errors at the stage that was best for the other half."""
+def parts_of(gaps: Integers) -> Integers:
+    """Each held cell's part, given a number for its gap. The cells of one gap must be next to each other.
 
-    def __init__(self, cells: int) -> None:
-        self.errors = np.zeros(cells)
-        self._lowest = [np.inf, np.inf]
+    A gap's cells have like errors, so they share a part. Only a holdout that is nearly all one gap is cut in it.
+    """
+    count = len(gaps)
+    even = np.arange(count) * PARTS // max(count, 1)
+    begins = np.diff(gaps, prepend=-1) != 0
+    parts = even[np.flatnonzero(begins)[np.cumsum(begins) - 1]]
+    return parts if parts.any() else even
 
-    def observe(self, errors: Floats) -> None:
-        for number, (judge, judged) in enumerate((_HALVES, _HALVES[::-1])):
-            if (loss := float(errors[judge] @ errors[judge])) < self._lowest[number]:
-                self._lowest[number], self.errors[judged] = loss, errors[judged]
+
+def cross_fit(parts: Integers, answer: Callable[[Mask, Mask], Floats]) -> Floats:
+    """`answer(others, own)` learns from the held cells `others`, and gives a number or a row for each of `own`."""
+    if not len(parts):
+        return np.zeros(0)
+    answers = [answer(parts != part, parts == part) for part in np.unique(parts)]
+    return np.concatenate(answers)  # the parts rise, so this is the cells' order
+
+
+def errors_of_the_best(parts: Integers, errors: Sequence[Floats]) -> Floats:
+    """Each held cell's error under the model that is best for the other parts. `errors` has a row for each model."""
+    table = np.array(errors)
+    return cross_fit(parts, lambda others, own: table[np.argmin(table**2 @ others), own])

@@ -6,51 +6,61 @@ from math import prod
 
 import numpy as np
 
-from tensorfill.core.arrays import Floats, Integers, Mask
+from tensorfill.core.arrays import Integers, Mask
 from tensorfill.core.observations import Observations, fibre_places, hash_cells
+from tensorfill.solver.holdout.cross_fit import PARTS, parts_of
 from tensorfill.solver.kernels.lookup import CellIndex
 from tensorfill.solver.kernels.threads import in_threads
+from tensorfill.solver.measures import PLENTY
 
-MOST_HELD = 20_000
-WEAK = 0.8  # the error, over the mean's, from which a fit is in doubt
-_FEWEST_HELD = 5
-_FEWEST_GAPS = 20  # fewer, and one gap's luck decides the score
-_CHANCE = 0.01
+_FEWEST_GAPS = 20  # with fewer, one gap's luck decides the score
+_CHANCE = 0.01  # a run of missing cells that is less likely than this did not come about cell by cell
 _MOST_SHIFTS = 30
 
 
 @dataclass(frozen=True)
 class Split:
     kept: Mask
-    # In random order, with each gap's cells together, so that contiguous parts are independent.
-    held: Integers
+    held: Integers  # rows, in random order but with each gap's together
+    parts: Integers  # of each held cell, for `cross_fit`
     pattern: str
 
     @staticmethod
-    def of(count: int, held: Integers, pattern: str) -> "Split":
-        if len(held) < _FEWEST_HELD:
-            held, pattern = held[:0], "none"
+    def of(count: int, held: Integers, gaps: Integers, pattern: str) -> "Split":
+        if len(held) < PARTS:
+            held, gaps, pattern = held[:0], gaps[:0], "none"
         kept = np.ones(count, bool)
         kept[held] = False
-        return Split(kept, held, pattern)
+        return Split(kept, held, parts_of(gaps), pattern)
 
     def sparing_every_slice(self, cells: Observations) -> "Split":
         """Put back the cells of any slice that would have none left."""
-        held = self.held
+        held, parts = self.held, self.parts
         for column, size in zip(cells.indices.T, cells.shape, strict=True):
             left = np.bincount(column, minlength=size) - np.bincount(column[held], minlength=size)
-            held = held[left[column[held]] > 0]
-        return Split.of(len(cells), held, self.pattern)
+            stays = left[column[held]] > 0
+            held, parts = held[stays], parts[stays]
+        return Split.of(len(cells), held, parts, self.pattern)
 
 
-def split(cells: Observations, share: float, rng: np.random.Generator, imitate: bool = True) -> Split:
-    """Single cells at random unless, with `imitate`, most missing cells lie in gaps too long for chance."""
-    quota = min(round(share * len(cells)), MOST_HELD)
-    if imitate and quota >= _FEWEST_HELD:
+def single_cells(cells: Observations, share: float, rng: np.random.Generator) -> Split:
+    held = rng.choice(len(cells), _quota(cells, share), replace=False)
+    return Split.of(len(cells), held, held, "single cells")
+
+
+def like_the_gaps(cells: Observations, share: float, rng: np.random.Generator) -> Split:
+    """Single cells, unless most missing cells lie in gaps too long for chance."""
+    if (quota := _quota(cells, share)) >= PARTS:
         lengths = in_threads(lambda axis: _gap_length(cells, axis), range(cells.order))
-        if any(lengths) and len(held := _under_moved_gaps(cells, lengths, quota, rng)) > quota / 2:
-            return Split.of(len(cells), held, _pattern(lengths, cells.shape))
-    return Split.of(len(cells), rng.choice(len(cells), quota, replace=False), "single cells")
+        if any(lengths):
+            held, gaps = _under_moved_gaps(cells, lengths, quota, rng)
+            if len(held) > quota / 2:
+                return Split.of(len(cells), held, gaps, _pattern(lengths, cells.shape))
+    return single_cells(cells, share, rng)
+
+
+def _quota(cells: Observations, share: float) -> int:
+    return min(round(share * len(cells)), PLENTY)
 
 
 def _pattern(lengths: Sequence[float], shape: Sequence[int]) -> str:
@@ -69,7 +79,7 @@ def _gap_length(cells: Observations, axis: int) -> float:
     places.sort()
     steps = np.diff(places)
     # How often an observed cell's successor is observed, which chance alone would make the density.
-    density = min(np.count_nonzero(steps == 1) / len(cells) * size / (size - 1), 1 - 1e-9)
+    density = min(np.count_nonzero(steps == 1) / len(cells) * size / (size - 1), 1 - 1e-12)
     too_long = np.log(_CHANCE) / np.log1p(-density) if density else np.inf
     if too_long > size:
         return 0
@@ -89,8 +99,8 @@ def _gap_length(cells: Observations, axis: int) -> float:
 
 def _under_moved_gaps(
     cells: Observations, lengths: Sequence[float], quota: int, rng: np.random.Generator
-) -> Integers:
-    """The rows that the real gaps cover, in some random tiles, when they are moved by a random shift."""
+) -> tuple[Integers, Integers]:
+    """The rows that the real gaps cover in some random tiles, when moved by a random shift; and their tiles."""
     density, shape = len(cells) / prod(cells.shape), np.array(cells.shape)
     tile = np.clip(np.ceil(3 * np.array(lengths)), 1, shape).astype(np.int32)
     while tile.max() > 1 and np.prod(tile, dtype=float) * density * (1 - density) > quota / _FEWEST_GAPS:
@@ -106,29 +116,4 @@ def _under_moved_gaps(
         held = np.concatenate([held, rows[~np.isin(rows, held)]])
         if len(held) >= quota:
             break
-    return held[:quota]
-
-
-def folds(count: int, parts: int = 5) -> Integers:
-    """Which part each held cell is in, for cross-fitting."""
-    return np.arange(count) * parts // max(count, 1)
-
-
-def tempered(sizes: Floats) -> Floats:
-    """Weights for held cells, so that a few large ones cannot decide a least-squares fit."""
-    typical = np.sqrt(np.mean(sizes**2))
-    weights: Floats = np.sqrt(np.minimum(1, (2 * typical + 1e-300) / (sizes + 1e-300)))
-    return weights
-
-
-def advantage(errors: Floats, others: Floats) -> float:
-    """By how many standard errors the squared errors are below the others'."""
-    gains = others**2 - errors**2
-    return float(gains.mean() * np.sqrt(len(gains)) / (gains.std() + 1e-300))
-
-
-def has_wild_values(values: Floats, estimates: Floats) -> bool:
-    """Whether the squared error is nearly the mean's, although most cells are fitted far better than by a constant."""
-    errors = np.abs(values - estimates)
-    typical = np.quantile(np.abs(values - np.median(values)), 0.8)
-    return bool(np.mean(errors**2) > WEAK**2 * values.var() and np.quantile(errors, 0.8) < 0.3 * typical)
+    return held[:quota], tiles[held[:quota]]

@@ -1,6 +1,7 @@
 """A model's factors, held in the one padded single-precision table that the kernels read."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -55,6 +56,10 @@ class Factors:
         for axis, array in enumerate(arrays):
             self[axis] = array
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A copy is built anew. Copying the attributes would cut the views off from the table that the kernels read."""
+        return Factors, (self.kind, self.arrays(), self._axes)
+
     def __len__(self) -> int:
         return len(self.shape)
 
@@ -72,7 +77,7 @@ class Factors:
         slices: Singles = self._copies[axis][0]
         return slices
 
-    def arrays(self) -> list[Singles]:
+    def arrays(self) -> list[Floats | Singles]:
         return [self[axis].copy() for axis in range(len(self))]
 
     @property

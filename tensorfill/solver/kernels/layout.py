@@ -6,6 +6,7 @@ from functools import cache
 import numpy as np
 
 from tensorfill.core.arrays import Floats, Indices, Integers, Singles
+from tensorfill.core.observations import Observations
 from tensorfill.solver.kernels.jit import kernel, subkernel
 from tensorfill.solver.kernels.simd import item
 from tensorfill.solver.kernels.threads import for_ranges, in_threads
@@ -92,6 +93,18 @@ class Layout:
 
         for_ranges(gather, len(self.axes), arranged.size * _GATHERING_COST)
         return arranged
+
+
+class SortedObservations:
+    """Observed cells with their values, ready to be swept."""
+
+    def __init__(self, observations: Observations) -> None:
+        self.observations, self.layout = observations, Layout(observations.indices, observations.shape)
+        self.values = observations.values.astype(np.float32)
+        self.arranged = self.layout.arrange(self.values)
+
+    def __len__(self) -> int:
+        return len(self.values)
 
 
 def _sorted_along(keys: Integers, field: Integers, size: int) -> SortedCells:

@@ -11,56 +11,55 @@ import numpy as np
 
 from tensorfill.core.arrays import Floats
 from tensorfill.core.observations import Observations
-from tensorfill.core.parameters import Parameters
 from tensorfill.core.report import StopReason
 from tensorfill.solver.algebra.components import Components, mode_product
-from tensorfill.solver.holdout.cross_fit import CrossFit
+from tensorfill.solver.algebra.tucker import within_limits
+from tensorfill.solver.holdout.cross_fit import errors_of_the_best
 from tensorfill.solver.kernels.threads import for_ranges
-from tensorfill.solver.methods.tucker_conversion import tucker_solution
-from tensorfill.solver.monitor import Monitor, convergence_ratio
-from tensorfill.solver.prepare.quantities import rms
-from tensorfill.solver.solution import FIRST_SHARE, Resume, Solution
+from tensorfill.solver.measures import rms
+from tensorfill.solver.methods.paths import FALL, WORTHWHILE
+from tensorfill.solver.monitor import HOLDOUT_END, Monitor, convergence_ratio
+from tensorfill.solver.task import Method, Resume, Solution, Task
 
-_TOLERANCE, _PATH_TOLERANCE = 1e-4, 1e-2
+_TOLERANCE = 1e-4  # a stage on the path settles for its square root
 _MOST_ITERATIONS = 400
 _STEPS = 5  # ADMM steps in an iteration. The duality gap, which ends each, costs about two more.
 _RELAXATION = 1.6
-_FAINT = 0.01
-_FAR_ABOVE = 100  # times the largest singular value, a shrinkage gives zero as surely as any higher one
-_FALL, _PATH_LENGTH, _WORTHWHILE = 3.0, 7, 0.997
+_PATH_LENGTH = 7
 
 
-def solve(
-    cells: Observations, held: Observations, parameters: Parameters, monitor: Monitor
-) -> tuple[Solution, Resume]:
-    admm = _Admm(cells, held, monitor)
+def solve(task: Task) -> tuple[Solution, Resume]:
+    held, parameters, monitor = task.held, task.parameters, task.monitor
+    admm = _Admm(task.kept, held, monitor)
     tolerance = _TOLERANCE if parameters.tolerance is None else parameters.tolerance
     most = parameters.max_iterations or _MOST_ITERATIONS
 
     def run(shrinkage: float, final: bool) -> Solution:
-        goal = tolerance if final else max(tolerance, _PATH_TOLERANCE)
-        reason = admm.run(shrinkage, goal, most, final)
-        return replace(tucker_solution(admm.components(), parameters, reason), shrinkage=shrinkage)
+        reason = admm.run(shrinkage, tolerance if final else max(tolerance, sqrt(_TOLERANCE)), most, final)
+        model, train, lost = within_limits(admm.components(), parameters)
+        return Solution(train, reason, shrinkage, model, rounding_error=lost)
 
-    def resume(everything: Observations) -> Solution:
-        admm.observe(everything, held.take(np.zeros(0, np.int64)))
+    def resume(whole: Task) -> Solution:
+        admm.observe(whole.kept, whole.held)
         reason = monitor.limit_reached()
         return replace(best, stop_reason=reason) if reason else run(best.shrinkage or 0, final=True)
 
     if parameters.shrinkage is not None or not len(held):
         best = run(parameters.shrinkage or 0, final=not len(held))
         return best, resume
-    lowest, cross_fit = inf, CrossFit(len(held))
-    for shrinkage in [*(admm.largest_singular_value / _FALL ** np.arange(1, _PATH_LENGTH + 1)), 0]:
+    lowest, stages = inf, []
+    for shrinkage in [*(admm.largest_singular_value / FALL ** np.arange(1, _PATH_LENGTH + 1)), 0]:
         solution = run(float(shrinkage), final=False)
-        errors = solution.train.at(held.indices) - held.values
-        cross_fit.observe(errors)
+        stages.append(errors := solution.train.at(held.indices) - held.values)
         previous = lowest
         if rms(errors) < lowest:
             best, lowest = solution, rms(errors)
-        if lowest >= _WORTHWHILE * previous or monitor.limit_reached(FIRST_SHARE):
+        if lowest >= WORTHWHILE * previous or monitor.limit_reached(HOLDOUT_END):
             break
-    return replace(best, cross_fitted=held.values + cross_fit.errors), resume
+    return replace(best, cross_fitted=held.values + errors_of_the_best(task.parts, stages)), resume
+
+
+METHOD = Method(solve)
 
 
 class _Admm:
@@ -86,7 +85,9 @@ class _Admm:
         )
 
     def run(self, shrinkage: float, tolerance: float, most: int, final: bool) -> StopReason:
-        shrinkage = min(shrinkage, _FAR_ABOVE * self.largest_singular_value)
+        shrinkage = min(
+            shrinkage, 100 * self.largest_singular_value
+        )  # which gives zero as surely as any higher
         for _ in range(most):
             before, U = self._W, self._leading_vectors()
             for _ in range(_STEPS):
@@ -111,7 +112,7 @@ class _Admm:
             )
             if max(gap, change, ratio if final else 0) <= tolerance:
                 return "converged"
-            if reason := self._monitor.limit_reached(1.0 if final else FIRST_SHARE):
+            if reason := self._monitor.limit_reached(1.0 if final else HOLDOUT_END):
                 return reason
         return "max_iterations"
 
@@ -126,7 +127,7 @@ class _Admm:
     def _leading_vectors(self) -> Floats:
         """U without its faintest columns, which drift long after the gap has closed."""
         sizes = np.linalg.norm(self._bases[0].T @ self._unfolded(self._copies[0], 0), axis=1)
-        return self._bases[0][:, sizes > _FAINT * sizes.max(initial=0)]
+        return self._bases[0][:, sizes > sqrt(_TOLERANCE) * sizes.max(initial=0)]
 
     def _step(self, shrinkage: float) -> None:
         def shrink(first: int, last: int) -> None:

@@ -9,18 +9,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tensorfill.core.arrays import Floats, Indices, Singles
+from tensorfill.core.arrays import Floats, Indices, Integers, Singles
 from tensorfill.core.observations import Observations, fibre_places
-from tensorfill.solver.holdout.split import advantage, folds, tempered
+from tensorfill.solver.holdout.cross_fit import cross_fit
 from tensorfill.solver.kernels.neighbours import CORRECTIONS, MISFIT, ROWS, WEIGHT, look_along
 from tensorfill.solver.kernels.threads import for_ranges
-from tensorfill.solver.prepare.quantities import Units, rms
+from tensorfill.solver.measures import ENOUGH, advantage, rms, tempered
+from tensorfill.solver.prepare.quantities import Quantities
 
-LOCAL_FEATURES = 2
 _PRIOR_CELLS, _PRIOR_SHARE = 60, 0.01  # the ridge on the weights
 _LEAST_ADVANTAGE, _MANY_HELD = 1.5, 1000  # standard errors; weights from many cells can do little harm
 _LEAST_EFFECT = 0.04  # of an axis's correction, over the error
-_FEWEST_HELD = 30
 
 
 @dataclass(frozen=True)
@@ -29,13 +28,19 @@ class Correction:
     residuals: Singles  # of the observed cells
 
     @staticmethod
-    def of(weights: Floats | None, errors: Floats, cells: Observations, units: Units) -> "Correction | None":
+    def of(
+        weights: Floats | None, errors: Floats, cells: Observations, quantities: Quantities
+    ) -> "Correction | None":
         """`errors` are in the user's units."""
         if weights is None:
             return None
         return Correction(
-            weights, (errors / units.scales[units.quantities(cells.indices)]).astype(np.float32)
+            weights, (errors / quantities.scales[quantities.of_cells(cells.indices)]).astype(np.float32)
         )
+
+    @property
+    def axes(self) -> list[int]:
+        return [axis for axis, weights in enumerate(self.weights) if weights.any()]
 
 
 class Fibres:
@@ -69,7 +74,7 @@ class Neighbourhood:
     """A correction, ready to be applied."""
 
     def __init__(self, cells: Observations, correction: Correction) -> None:
-        axes = np.flatnonzero(correction.weights.any(1)).tolist()
+        axes = correction.axes
         self._weights, self._misfit = correction.weights[axes], float(np.abs(correction.residuals).mean())
         self._fibres = [Fibres(cells, correction.residuals, axis) for axis in axes]
 
@@ -87,16 +92,21 @@ def _local_features(looks: Sequence[Floats], typical_misfit: float) -> Floats:
 
 
 def learn(
-    train: Observations, residuals: Floats, held: Observations, estimates: Floats, sizes: Floats
+    kept: Observations,
+    residuals: Floats,
+    held: Observations,
+    parts: Integers,
+    estimates: Floats,
+    sizes: Floats,
 ) -> tuple[Floats, Floats, Floats] | None:
     """The weights, the cross-fitted corrections and the local features of the holdout, if a correction helps.
 
     `sizes` are the errors to be expected of the held cells, relative to one another.
     """
-    if len(held) < _FEWEST_HELD:
+    if len(held) < ENOUGH:
         return None
-    errors, axes = held.values - estimates, [axis for axis, size in enumerate(train.shape) if size > 1]
-    looks = {axis: Fibres(train, residuals, axis).look(held.indices, estimates) for axis in axes}
+    errors, axes = held.values - estimates, [axis for axis, size in enumerate(kept.shape) if size > 1]
+    looks = {axis: Fibres(kept, residuals, axis).look(held.indices, estimates) for axis in axes}
 
     def candidates() -> Floats:
         return np.concatenate([looks[axis][:CORRECTIONS] for axis in axes])
@@ -109,16 +119,17 @@ def learn(
         ]
     ):
         return None
-    features, parts, shifts = candidates(), folds(len(held)), np.empty(len(held))
-    for part in np.unique(parts):
-        own = parts == part
-        shifts[own] = _regress(features[:, ~own], errors[~own], sizes[~own]) @ features[:, own]
+    features = candidates()
+    shifts = cross_fit(
+        parts,
+        lambda others, own: _regress(features[:, others], errors[others], sizes[others]) @ features[:, own],
+    )
     emphasis = tempered(np.hypot(errors, errors - shifts) / sizes) / sizes
     if advantage(emphasis * (errors - shifts), emphasis * errors) < (
         _LEAST_ADVANTAGE if len(held) < _MANY_HELD else 0
     ):
         return None
-    weights = np.zeros((train.order, CORRECTIONS))
+    weights = np.zeros((kept.order, CORRECTIONS))
     weights[axes] = _regress(features, errors, sizes).reshape(-1, CORRECTIONS)
     return weights, shifts, _local_features([looks[axis] for axis in axes], float(np.abs(residuals).mean()))
 

@@ -12,9 +12,9 @@ from tensorfill.solver.algebra.train import BlockTT
 from tensorfill.solver.kernels.lookup import CellIndex, narrow
 from tensorfill.solver.kernels.threads import for_each
 from tensorfill.solver.predict.correction import Correction, Neighbourhood
-from tensorfill.solver.predict.intervals import NO_FEATURES, Spread
+from tensorfill.solver.predict.intervals import NO_FEATURES, Intervals
 from tensorfill.solver.prepare.folding import Fold
-from tensorfill.solver.prepare.quantities import Units
+from tensorfill.solver.prepare.quantities import Quantities
 
 _BATCH = 1 << 15  # cells at a time, so that the temporary arrays stay in the cache
 
@@ -31,9 +31,8 @@ class Estimator:
     observations: Observations
     train: BlockTT
     fold: Fold
-    units: Units
-    bounds: Floats  # 2 x quantities
-    spread: Spread | None
+    quantities: Quantities
+    intervals: Intervals | None
     correction: Correction | None
 
     def denoised(self, indices: Indices) -> Floats:
@@ -62,24 +61,26 @@ class Estimator:
         elif not narrow(np.ascontiguousarray(given, np.int64).ravel(), self._sizes, indices.ravel()):
             raise IndexError("a cell is out of range")
         rows, denoised = self._index.rows(indices), self.denoised(indices)
-        observed, which = rows >= 0, self.units.quantities(indices)
+        observed, which = rows >= 0, self.quantities.of_cells(indices)
         if denoise and level is None:
             return Answer(denoised, observed)
         estimates, local = denoised, NO_FEATURES
         if self._neighbourhood is not None:
-            shifts, local = self._neighbourhood.apply(indices, self.units.standardise(indices, denoised))
-            estimates = denoised + shifts * self.units.scales[which]
-        lowest, highest = self.bounds[:, which]
+            shifts, local = self._neighbourhood.apply(indices, self.quantities.standardise(indices, denoised))
+            estimates = denoised + shifts * self.quantities.scales[which]
+        lowest, highest = self.quantities.bounds[:, which]
         values = estimates = estimates.clip(lowest, highest) if self._is_bounded else estimates
         if denoise:
             values = denoised
         elif len(known := observed.nonzero()[0]):
             values = estimates.copy()
             values[known] = self.observations.values[rows[known]]
-        if level is None or self.spread is None:
+        if level is None or self.intervals is None:
             return Answer(values, observed)
-        half = self.spread.half_width(indices, self.units.standardise(indices, estimates), local, level)
-        half *= self.units.scales[which]
+        half = self.intervals.half_width(
+            indices, self.quantities.standardise(indices, estimates), local, level
+        )
+        half *= self.quantities.scales[which]
         lower, upper = np.maximum(estimates - half, lowest), np.minimum(estimates + half, highest)
         return Answer(values, observed, np.minimum(lower, values), np.maximum(upper, values))
 
@@ -89,7 +90,7 @@ class Estimator:
 
     @cached_property
     def _is_bounded(self) -> bool:
-        return bool(np.isfinite(self.bounds).any())
+        return bool(np.isfinite(self.quantities.bounds).any())
 
     @cached_property
     def _index(self) -> CellIndex:
@@ -99,4 +100,4 @@ class Estimator:
     def _neighbourhood(self) -> Neighbourhood | None:
         if self.correction is None:
             return None
-        return Neighbourhood(self.units.observations(self.observations), self.correction)
+        return Neighbourhood(self.quantities.observations(self.observations), self.correction)

@@ -9,23 +9,22 @@ from statistics import NormalDist
 
 import numpy as np
 
-from tensorfill.core.arrays import Floats, Indices, Integers
+from tensorfill.core.arrays import Floats, Indices, Integers, Mask
 from tensorfill.core.observations import Observations
-from tensorfill.solver.holdout.split import folds
+from tensorfill.solver.holdout.cross_fit import cross_fit
+from tensorfill.solver.holdout.scores import conformal_quantile
+from tensorfill.solver.measures import ENOUGH, FEW, PLENTY, PRECISION
 
 NO_FEATURES = np.zeros((0, 0))
-PRECISION = 1e-7  # of a fit in single precision
 _MOST_QUANTILES = 1000
-_PRIOR_CELLS, _CELLS_PER_SLICE, _ENOUGH_CELLS = 8, 400, 30_000
-_TESTED = 30  # held cells in emptied slices, from which the holdout speaks for empty slices
+_CELLS_PER_SLICE = 400  # which give its error to about 5%
 # The weights before the holdout speaks: a constant, the slices' noise, their sparsity, and the estimate's size.
 # The correction's local features follow.
 _EXPECTED = np.array([0.0, 0.7, 0.5, 0.0])
-_PRIOR_STRENGTH = 10.0
 
 
 @dataclass(frozen=True)
-class Spread:
+class Intervals:
     starts: Integers  # where each axis's slices begin in the three tables
     noise: Floats  # per slice, the log of its relative error
     sparsity: Floats  # per slice, falling with its number of cells
@@ -48,8 +47,11 @@ class Spread:
         return half
 
     def features(self, indices: Indices, estimates: Floats, local: Floats) -> list[Floats]:
-        noise, sparsity = self._summed(self.noise, indices), self._summed(self.sparsity, indices)
+        noise, sparsity = self.log_noise(indices), self._summed(self.sparsity, indices)
         return [np.ones(len(indices)), noise, np.log1p(sparsity), np.log(np.abs(estimates) + 0.05), *local]
+
+    def log_noise(self, indices: Indices) -> Floats:
+        return self._summed(self.noise, indices)
 
     def _summed(self, table: Floats, indices: Indices) -> Floats:
         total = np.zeros(len(indices))
@@ -58,60 +60,53 @@ class Spread:
         return total
 
 
-def conformal_quantile(ratios: Floats, level: float) -> float:
-    """The quantile that covers a new cell at `level`. Past the sample's end, the tail is exponential."""
-    # A small holdout may be a lucky one, so the level is raised by most of its standard error.
-    tail = 1 - level
-    tail -= min(0.75 * np.sqrt(level * tail / len(ratios)), tail / 2)
-    place = (1 - tail) * (len(ratios) + 1)
-    if place <= len(ratios):
-        return float(np.interp(place, np.arange(len(ratios) + 1), np.append(0, ratios)))
-    return float(ratios[-1] * np.log(tail) / -np.log(len(ratios) + 1))
-
-
 def slice_noise(cells: Observations, errors: Floats) -> list[Floats]:
     """For each axis, the log of each slice's error over the typical one, with the earlier axes' taken out."""
-    step = len(errors) // max(_ENOUGH_CELLS, _CELLS_PER_SLICE * max(cells.shape)) + 1
+    step = len(errors) // max(PLENTY, _CELLS_PER_SLICE * max(cells.shape)) + 1
     rows = (
         slice(None) if step == 1 else np.random.default_rng(0).integers(len(errors), size=len(errors) // step)
     )
     sizes, logs = np.abs(errors[rows]) + PRECISION, []
     for column, size in zip(cells.indices[rows].T.astype(np.intp), cells.shape, strict=True):
-        relative = np.bincount(column, sizes, size) / sizes.mean() + _PRIOR_CELLS
-        relative /= np.bincount(column, minlength=size) + _PRIOR_CELLS
+        relative = np.bincount(column, sizes, size) / sizes.mean() + FEW
+        relative /= np.bincount(column, minlength=size) + FEW
         sizes /= relative[column]
         logs.append(np.log(relative))
     return logs
 
 
-def first_guess(train: Observations, residuals: Floats, held: Observations, rank: int) -> Spread:
-    """What the training cells alone say. Unless it is calibrated, errors are as large as the values' deviation."""
-    deviation = float(np.std(train.values)) if len(train) > 2 else 1.0
-    noise, sparsity, unknown = slice_noise(train, residuals), [], []
-    for axis, size in enumerate(train.shape):
-        counts = np.bincount(train.indices[:, axis], minlength=size)
-        enough = np.clip(np.median(counts[counts > 0]) / 4, 1, rank)
-        tested = np.count_nonzero(counts[held.indices[:, axis]] == 0) >= _TESTED
+def first_guess(kept: Observations, residuals: Floats, held: Observations, unknowns: int) -> Intervals:
+    """What the kept cells alone say. Unless it is calibrated, errors are as large as the values' deviation."""
+    deviation = float(np.std(kept.values)) if len(kept) > 2 else 1.0
+    noise, sparsity, unknown = slice_noise(kept, residuals), [], []
+    for axis, size in enumerate(kept.shape):
+        counts = np.bincount(kept.indices[:, axis], minlength=size)
+        enough = np.clip(np.median(counts[counts > 0]) / 4, 1, unknowns)
+        # With enough held cells in slices that it emptied, the holdout speaks for empty slices.
+        tested = np.count_nonzero(counts[held.indices[:, axis]] == 0) >= ENOUGH
         every = counts + np.bincount(held.indices[:, axis], minlength=size)
         sparsity.append(4 * enough / ((counts if tested else every) + 1))
         unknown.append(np.zeros(size) if tested else (deviation * np.maximum(1 - every / enough, 0)) ** 2)
     weights = np.array([np.log(deviation + PRECISION), 0, 0, 0])
     tables = np.concatenate(noise), np.concatenate(sparsity), np.concatenate(unknown)
-    return Spread(
-        np.cumsum([0, *train.shape[:-1]]), *tables, weights=weights, ratios=np.array([0.3, 0.6, 1.0, 1.7])
+    return Intervals(
+        np.cumsum([0, *kept.shape[:-1]]), *tables, weights=weights, ratios=np.array([0.3, 0.6, 1.0, 1.7])
     )
 
 
-def calibrated(guess: Spread, held: Observations, estimates: Floats, local: Floats) -> tuple[Spread, Floats]:
-    """Also returns each held cell's error over the error that the other cells would have expected of it."""
+def calibrated(
+    guess: Intervals, held: Observations, parts: Integers, estimates: Floats, local: Floats
+) -> tuple[Intervals, Floats]:
+    """Also returns each held cell's error over the error that the other parts would have expected of it."""
     features = np.array(guess.features(held.indices, estimates, local))
-    errors, parts = np.abs(held.values - estimates) + PRECISION, folds(len(held))
-    weights, ratios = _regress(features, errors, None), np.empty(len(held))
-    for part in np.unique(parts):
-        own = parts == part
-        ratios[own] = errors[own] / np.exp(
-            _regress(features[:, ~own], errors[~own], weights) @ features[:, own]
-        )
+    errors = np.abs(held.values - estimates) + PRECISION
+    weights = _regress(features, errors, None)
+
+    def expected(others: Mask, own: Mask) -> Floats:
+        logs: Floats = _regress(features[:, others], errors[others], weights) @ features[:, own]
+        return np.exp(logs)
+
+    ratios = errors / cross_fit(parts, expected)
     count = min(len(ratios), _MOST_QUANTILES)
     places = -(-np.arange(1, count + 1) * (len(ratios) + 1) // (count + 1)) - 1
     noise, weights[1] = guess.noise * weights[1], 1
@@ -122,7 +117,7 @@ def _regress(features: Floats, errors: Floats, start: Floats | None) -> Floats:
     """Weights under which the errors are likeliest as Laplace variables, by Fisher scoring."""
     prior = np.zeros(len(features))
     prior[: len(_EXPECTED)] = _EXPECTED
-    penalty = np.full(len(features), _PRIOR_STRENGTH)
+    penalty = np.full(len(features), float(FEW))
     penalty[0] = 0
     weights = prior.copy() if start is None else start.copy()
     if start is None:

@@ -7,7 +7,11 @@ from math import prod
 import numpy as np
 
 from tensorfill.core.arrays import Indices, Integers
+from tensorfill.core.axes import Axis
 from tensorfill.core.observations import Observations
+from tensorfill.core.parameters import MAX_ORDER
+
+_FEWEST_CYCLES = 4
 
 
 @dataclass(frozen=True)
@@ -47,13 +51,24 @@ class Fold:
         return np.stack(columns, 1, dtype=np.int32, casting="same_kind")
 
     def observations(self, cells: Observations) -> Observations:
-        quantity = None if cells.quantity_axis is None else self.first_part(cells.quantity_axis)
-        periods = {
-            self.first_part(axis): self._periods(axis, cycles) for axis, cycles in cells.periods.items()
-        }
-        return Observations(self.indices(cells.indices), cells.values, self.shape, quantity, periods)
+        axes = [part for pair in zip(cells.axes, self.parts, strict=True) for part in _folded_axis(*pair)]
+        return Observations(self.indices(cells.indices), cells.values, self.shape, tuple(axes))
 
-    def _periods(self, axis: int, cycles: Sequence[int]) -> tuple[int, ...]:
-        """The cycles that remain on the axis's first part, such as 7 days of 168 hours."""
-        step = prod(self.parts[axis][1:])
-        return tuple(cycle // step for cycle in cycles if cycle > step and cycle % step == 0)
+
+def _folded_axis(axis: Axis, parts: Sequence[int]) -> list[Axis]:
+    """The first part keeps the cycles that are longer than its step, such as 7 days of 168 hours."""
+    if len(parts) == 1:
+        return [axis]
+    step = prod(parts[1:])
+    cycles = tuple(cycle // step for cycle in axis.cycles if cycle > step and cycle % step == 0)
+    return [Axis(axis.name, cycles=cycles), *[Axis(axis.name)] * (len(parts) - 1)]
+
+
+def cycle_folds(cells: Observations) -> list[Fold]:
+    """A fold on each known cycle that the data repeat often enough to learn."""
+    return [
+        Fold.of(cells.shape, {number: [-(-size // cycle), cycle]})
+        for number, (axis, size) in enumerate(zip(cells.axes, cells.shape, strict=True))
+        for cycle in axis.cycles[:2]
+        if 1 < cycle <= size / _FEWEST_CYCLES and not axis.quantities and cells.order < MAX_ORDER
+    ]

@@ -28,7 +28,7 @@ def check_job(
             f"not, and this shape has {prod(folded):.3g}; use tucker, which works on the observed cells alone"
         )
         raise TooLargeError("method", problem)
-    if 8 * sum(folded) > parameters.max_factor_bytes:
+    if sum(folded) > parameters.most_numbers:
         problem = (
             f"even at rank 1 the factors would take {8 * sum(folded) / 1e6:,.1f} MB; "
             "leave unused slices out of the shape, or raise max_factor_bytes"
@@ -55,7 +55,7 @@ def memory_needed(shape: Sequence[int], cells: int, parameters: Parameters) -> i
         unknowns = max(left * right for left, right in zip([1, *ranks], [*ranks, 1], strict=True))
         numbers = train_size(sizes, ranks)
     else:
-        unknowns, numbers = 0, min(_ASSUMED_RANK * sum(sizes), parameters.max_factor_bytes // 8)
+        unknowns, numbers = 0, min(_ASSUMED_RANK * sum(sizes), parameters.most_numbers)
     if unknowns > MOST_UNKNOWNS:
         problem = f"a slice would have {unknowns:,} unknowns, and at most {MOST_UNKNOWNS:,} can be solved for"
         raise TooLargeError("rank" if parameters.rank else "tt_rank", f"{problem}; lower it, or leave it out")

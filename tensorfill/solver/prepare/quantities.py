@@ -1,70 +1,55 @@
-"""The change of units that gives every quantity a size near 1, so that none drowns the others."""
+"""The quantities that a tensor holds, and the change of units that gives each a size near 1.
+
+A quantity is a table's value column, or a slice of an axis whose slices differ in kind. Without such an axis,
+the whole tensor is one quantity.
+"""
 
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 
 import numpy as np
-from numpy.typing import NDArray
 
 from tensorfill.core.arrays import Floats, Indices, Integers
 from tensorfill.core.observations import Observations
 from tensorfill.core.parameters import Parameters
+from tensorfill.solver.measures import FEW, PLENTY, rms, slice_moments
 
 # An offset costs a rank, so it is taken off only when it is this many deviations from zero.
 _FAR_OFFSET, _FAR_OFFSET_AT_FIXED_RANK = 4, 100
 _UNLIKE_SPREADS = 100
-_ENOUGH_CELLS, _FEW_SLICES = 10, 40
+_FEW_SLICES = 40
 _ONE_QUANTITY = 1.7  # the deviation of the differences' logs; normal values give 1.1
-_SAMPLE = 20_000
 
 
 @dataclass(frozen=True)
-class Units:
-    """value = offset + scale * standard value, with one pair for each slice of `axis`, or one in all."""
+class Quantities:
+    """value = offset + scale * standard value. Each array has an entry for each slice of `axis`, or one in all."""
 
     axis: int | None
     offsets: Floats
     scales: Floats
+    bounds: Floats  # 2 x quantities: the lowest and the highest estimate
 
-    def quantities(self, indices: Indices) -> Indices | int:
-        """Which pair each cell has."""
+    def of_cells(self, indices: Indices) -> Indices | int:
+        """Which quantity each cell is of."""
         return 0 if self.axis is None else indices[:, self.axis]
 
     def standardise(self, indices: Indices, values: Floats) -> Floats:
-        which = self.quantities(indices)
+        which = self.of_cells(indices)
         return (values - self.offsets[which]) / self.scales[which]
 
     def restore(self, indices: Indices, standard: Floats) -> Floats:
-        which = self.quantities(indices)
+        which = self.of_cells(indices)
         return self.offsets[which] + self.scales[which] * standard
 
     def observations(self, cells: Observations) -> Observations:
-        return replace(cells, values=self.standardise(cells.indices, cells.values), quantity_axis=self.axis)
+        """The cells in standard units."""
+        axes = tuple(replace(axis, quantities=at == self.axis) for at, axis in enumerate(cells.axes))
+        return replace(cells, values=self.standardise(cells.indices, cells.values), axes=axes)
 
     @property
     def typical_scale(self) -> float:
         return rms(self.scales)
-
-
-def rms(values: Floats) -> float:
-    """The root mean square, even of numbers whose squares would underflow."""
-    largest = max(-float(values.min()), float(values.max())) if values.size else 0.0
-    if 1e-100 < largest < 1e100:
-        return float(np.sqrt(np.vdot(values, values) / values.size))
-    return largest * rms(values / largest) if largest > 0 else 0.0
-
-
-def slice_moments(column: NDArray[np.integer], values: Floats, size: int) -> tuple[Integers, Floats, Floats]:
-    """Each slice's count, mean and standard deviation."""
-    unit = rms(values) or 1.0
-    values = values / unit
-    if size == 1:
-        return np.array([len(values)]), values.mean(keepdims=True) * unit, values.std(keepdims=True) * unit
-    column = column.astype(np.intp)
-    counts = np.bincount(column, minlength=size)
-    means = np.bincount(column, values, size) / np.maximum(counts, 1)
-    variances = np.bincount(column, (values - means[column]) ** 2, size) / np.maximum(counts, 1)
-    return counts, means * unit, np.sqrt(variances) * unit
 
 
 def quantity_column(cells: Observations, axis: int | None) -> tuple[Indices, int]:
@@ -79,15 +64,16 @@ def quantity_moments(cells: Observations, axis: int | None) -> tuple[Integers, F
     return slice_moments(column, cells.values, count)
 
 
-def choose_units(cells: Observations, parameters: Parameters) -> Units:
+def choose_quantities(cells: Observations, parameters: Parameters) -> Quantities:
     if parameters.shrinkage is not None:  # one scale, applied to the shrinkage too, changes no objective
-        return Units(None, np.zeros(1), np.array([rms(cells.values) or 1.0]))
+        scales = np.array([rms(cells.values) or 1.0])
+        return Quantities(None, np.zeros(1), scales, choose_bounds(cells, None, parameters))
     folded = parameters.fold or {}
     axis = cells.quantity_axis if cells.quantity_axis is not None else _axis_of_unlike_slices(cells, folded)
-    return units_along(cells, None if axis in folded else axis, parameters)
+    return quantities_along(cells, None if axis in folded else axis, parameters)
 
 
-def units_along(cells: Observations, axis: int | None, parameters: Parameters) -> Units:
+def quantities_along(cells: Observations, axis: int | None, parameters: Parameters) -> Quantities:
     counts, means, deviations = quantity_moments(cells, axis)
     far = _FAR_OFFSET if parameters.rank is None else _FAR_OFFSET_AT_FIXED_RANK
     offsets = np.where(np.abs(means) > far * deviations, means, 0.0)
@@ -97,12 +83,12 @@ def units_along(cells: Observations, axis: int | None, parameters: Parameters) -
     fallback = np.where(offsets != 0, np.abs(offsets), np.min(scales[~constant], initial=1.0))
     scales = np.where(constant, np.maximum(fallback * np.where(counts < 3, 1, 1e-9), 1e-300), scales)
     offsets[counts == 0], scales[counts == 0] = np.median(offsets[counts > 0]), np.median(scales[counts > 0])
-    return Units(axis, offsets, scales)
+    return Quantities(axis, offsets, scales, choose_bounds(cells, axis, parameters))
 
 
-def choose_bounds(cells: Observations, units: Units, parameters: Parameters) -> Floats:
+def choose_bounds(cells: Observations, axis: int | None, parameters: Parameters) -> Floats:
     """The lowest and highest estimate of each quantity."""
-    column, count = quantity_column(cells, units.axis)
+    column, count = quantity_column(cells, axis)
     lowest, highest = parameters.bounds or (None, None)
     bounds = np.repeat(
         [[-np.inf if lowest is None else lowest], [np.inf if highest is None else highest]], count, 1
@@ -116,11 +102,11 @@ def choose_bounds(cells: Observations, units: Units, parameters: Parameters) -> 
 
 def _axis_of_unlike_slices(cells: Observations, excluded: Collection[int]) -> int | None:
     """An axis whose slices differ in spread by orders of magnitude, abruptly, and far more than within each."""
-    most = max(_SAMPLE, 2 * _ENOUGH_CELLS * min(cells.shape))
+    most = max(PLENTY, 2 * FEW * min(cells.shape))
     cells = cells.take(np.random.default_rng(0).choice(len(cells), min(most, len(cells)), replace=False))
     jumps = {}
     for axis, size in enumerate(cells.shape):
-        if axis in excluded or size * _ENOUGH_CELLS > len(cells):
+        if axis in excluded or size * FEW > len(cells):
             continue
         # The differences of random pairs measure a spread that neither offsets nor spikes can sway.
         column = cells.indices[:, axis].astype(np.min_scalar_type(size))
@@ -129,7 +115,7 @@ def _axis_of_unlike_slices(cells: Observations, excluded: Collection[int]) -> in
         if not (paired := (column[1:] == column[:-1]) & (differences > 0)).any():
             continue
         counts, logs, scatter = slice_moments(column[1:][paired], np.log(differences[paired]), size)
-        logs, scatter = logs[counts >= _ENOUGH_CELLS], scatter[counts >= _ENOUGH_CELLS]
+        logs, scatter = logs[counts >= FEW], scatter[counts >= FEW]
         if len(logs) > 1 and np.ptp(logs) > np.log(_UNLIKE_SPREADS) and np.median(scatter) < _ONE_QUANTITY:
             jumps[axis] = _abruptness(logs)
     best = max(jumps, key=lambda axis: jumps[axis], default=None)

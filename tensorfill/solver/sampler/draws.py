@@ -1,58 +1,73 @@
-"""The draws that a chain keeps, within a memory budget."""
+"""What a chain remembers of its draws, within a memory budget: some of them whole, and the mean of them all."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
 from tensorfill.core.arrays import Floats, Singles
-from tensorfill.solver.algebra.rounding import Term
+from tensorfill.solver.algebra.rounding import MOST_EDGE_RANK, Term
+from tensorfill.solver.sampler.policy import MOST_ROUNDS
 
-_MOST_DRAWS, _MOST_BYTES = 96, 96_000_000
-_COLUMNS_IN_A_TERM = 256
+_MOST_BYTES = 96_000_000
 
 
 class Draws:
-    """Each time the store fills, it keeps half as many from then on."""
+    def __init__(self, example: Term, cells: int) -> None:
+        room = _MOST_BYTES // sum(array.nbytes for array in example.arrays)
+        # Small factors are averaged from the kept draws. Of large ones too few can be kept for that, but they
+        # drift so slowly that a run of draws can be averaged factor by factor. Such a mean is no draw.
+        is_large = room < MOST_ROUNDS // 2
+        self._kept = _Runs(room // 4 if is_large else min(room, MOST_ROUNDS), averaged=False)
+        self._means = _Runs(room, averaged=True) if is_large else None
+        self._count, self._total = 0, np.zeros(cells)
 
-    def __init__(self, cells: int) -> None:
-        self.count, self._total = 0, np.zeros(cells)
-        self._kept: list[Term] = []
-        self._window, self._in_last = 1, 1
+    def add(self, draw: Term, values: Singles) -> None:
+        """`values` are the draw's on the gauge's cells."""
+        self._count += 1
+        self._total += values
+        self._kept.add(draw)
+        if self._means is not None:
+            self._means.add(draw)
+
+    @property
+    def kept(self) -> Sequence[Term]:
+        """Evenly spaced draws, each just as it was drawn."""
+        return self._kept.terms
 
     @property
     def mean(self) -> Floats:
         """Of every draw's values on the gauge's cells."""
-        return self._total / self.count
-
-    def add(self, draw: Term, values: Singles) -> None:
-        self.count += 1
-        self._total += values
-        room = max(2, _MOST_BYTES // sum(array.nbytes for array in draw.arrays) // 2 * 2)
-        # Large factors drift so slowly that neighbouring draws can be averaged. Small ones are thinned.
-        averages = room < _MOST_DRAWS
-        if self._in_last == self._window and len(self._kept) >= min(room, _MOST_DRAWS):
-            pairs = zip(self._kept[::2], self._kept[1::2], strict=True)
-            self._kept = [_between(*pair, 0.5) if averages else pair[1] for pair in pairs]
-            self._window = self._in_last = 2 * self._window
-        if self._in_last == self._window:
-            self._kept.append(draw)
-            self._in_last = 1
-            return
-        self._in_last += 1
-        if averages:
-            self._kept[-1] = _between(self._kept[-1], draw, 1 / self._in_last)
+        return self._total / self._count
 
     def terms(self, weight: float) -> list[Term]:
-        """Their mean, times `weight`. CP draws are joined, since wide matrices multiply faster."""
-        each, first = weight / len(self._kept), self._kept[0].arrays[0]
-        if first.ndim == 3:
-            return [Term(draw.arrays, each) for draw in self._kept]
-        step = max(1, _COLUMNS_IN_A_TERM // first.shape[1]) if self._window == 1 else 1
-        return [_joined(self._kept[at : at + step], each) for at in range(0, len(self._kept), step)]
+        """Terms whose sum is the draws' mean, times `weight`. CP's are joined, since wide matrices multiply faster."""
+        terms = (self._means or self._kept).terms
+        each, first = weight / len(terms), terms[0].arrays[0]
+        step = 1 if first.ndim == 3 or self._means else max(1, MOST_EDGE_RANK // first.shape[1])
+        return [_joined(terms[at : at + step], each) for at in range(0, len(terms), step)]
 
 
-def _between(one: Term, other: Term, share: float) -> Term:
-    return Term([a + share * (b - a) for a, b in zip(one.arrays, other.arrays, strict=True)])
+class _Runs:
+    """One term for each run of draws: its first, or its mean. Whenever `room` is full, the runs double in length."""
+
+    def __init__(self, room: int, averaged: bool) -> None:
+        self.terms: list[Term] = []
+        self._room, self._averaged, self._length, self._count = max(2, room // 2 * 2), averaged, 1, 0
+
+    def add(self, draw: Term) -> None:
+        if self._count == self._room * self._length:
+            pairs = zip(self.terms[::2], self.terms[1::2], strict=True)
+            self.terms, self._length = [self._merged(*pair, 0.5) for pair in pairs], 2 * self._length
+        if before := self._count % self._length:
+            self.terms[-1] = self._merged(self.terms[-1], draw, 1 / (before + 1))
+        else:
+            self.terms.append(draw)
+        self._count += 1
+
+    def _merged(self, one: Term, other: Term, share: float) -> Term:
+        if not self._averaged:
+            return one
+        return Term([a + share * (b - a) for a, b in zip(one.arrays, other.arrays, strict=True)])
 
 
 def _joined(draws: Sequence[Term], weight: float) -> Term:

@@ -9,25 +9,25 @@ from tensorfill.core.arrays import Floats, Singles
 from tensorfill.core.report import StopReason
 from tensorfill.solver.algebra.rounding import Term
 from tensorfill.solver.kernels.threads import for_each, thread_count
-from tensorfill.solver.sampler.chain import Chain, Data
+from tensorfill.solver.sampler.chain import Chain
 from tensorfill.solver.sampler.draws import Draws
-from tensorfill.solver.sampler.gauge import Gauge
+from tensorfill.solver.sampler.workspace import Workspace
 
 # Chains take a thread each, unless their sweeps are so short that they would only fight over the GIL,
-# or so long that each can keep more threads busy than there are chains.
+# or so long that each can keep more threads busy than there are chains. In seconds.
 _MOSTLY_PYTHON, _SHORT = 0.0006, 0.005
 
 
 @dataclass(eq=False)
 class Member:
     chain: Chain
-    weight: float = 1.0
-    latest: Singles | None = None  # on the gauge's cells; None once the chain has broken down
+    weight: float
+    latest: Singles  # on the gauge's cells
     draws: Draws | None = None
 
     @property
     def lean(self) -> bool:
-        return self.chain.style.learns_ranks
+        return self.chain.assumptions.lean
 
     @property
     def values(self) -> Floats:
@@ -36,18 +36,23 @@ class Member:
 
     @property
     def terms(self) -> list[Term]:
-        return (
-            [Term(self.chain.draw().arrays, self.weight)]
-            if self.draws is None
-            else self.draws.terms(self.weight)
-        )
+        if self.draws is None:
+            return [Term(self.chain.factors.term().arrays, self.weight)]
+        return self.draws.terms(self.weight)
 
 
 class Ensemble:
-    def __init__(self, chains: Sequence[Chain], data: Data, gauge: Gauge, stride: int) -> None:
-        self.data, self.gauge, self.stride = data, gauge, stride
-        self.members = [Member(chain, latest=chain.factors.at(gauge.keys)) for chain in chains]
-        self.keep(self.members)
+    def __init__(
+        self,
+        chains: Sequence[Chain],
+        workspace: Workspace,
+        stride: int,
+        weights: Sequence[float] | None = None,
+    ) -> None:
+        """A round is `stride` sweeps."""
+        self.workspace, self.gauge, self.stride = workspace, workspace.gauge, stride
+        pairs = zip(chains, weights or [1.0] * len(chains), strict=True)
+        self.keep([Member(chain, weight, chain.factors.at(self.gauge.keys)) for chain, weight in pairs])
 
     @property
     def values(self) -> Floats:
@@ -60,44 +65,43 @@ class Ensemble:
             member.weight /= total
 
     def round(self, phase: str, keep_draws: bool = False, noise: float = 0.0) -> bool:
-        """Sweep each chain `stride` times. Returns whether the blend has settled, given its `noise`."""
-        seconds = max(
-            (member.chain.sweep_seconds(len(self.data.values)) for member in self.members), default=0
-        )
-        if _MOSTLY_PYTHON < seconds and (seconds < _SHORT or len(self.members) >= thread_count()):
-            for_each(lambda member: self._advance(member, keep_draws), self.members)
+        """Returns whether the blend has settled, given its `noise`. A chain that overflows drops out."""
+        members, cells, sound = self.members, len(self.workspace.cells), set()
+
+        def advance(member: Member) -> None:
+            if self._advanced(member, keep_draws):
+                sound.add(member)
+
+        seconds = max((member.chain.factors.sweep_seconds(cells) for member in members), default=0)
+        if _MOSTLY_PYTHON < seconds and (seconds < _SHORT or len(members) >= thread_count()):
+            for_each(advance, members)
         else:
-            for member in self.members:
-                self._advance(member, keep_draws)
-        self.keep([member for member in self.members if member.latest is not None])
-        ranks = (
-            max(self.members, key=lambda member: member.weight).chain.factors.ranks if self.members else [1]
-        )
+            for member in members:
+                advance(member)
+        self.keep([member for member in members if member in sound])
+        ranks = max(self.members, key=lambda member: member.weight).chain.factors.ranks if sound else [1]
         return self.gauge.record(phase, ranks, self.values, noise)
 
-    def run(self, phase: str, rounds: int, until: float, keep_draws: bool = False) -> StopReason | None:
-        """Up to `rounds` rounds, stopping when the share `until` of the user's limits is spent."""
+    def run(self, phase: str, rounds: int, end: float, keep_draws: bool = False) -> StopReason | None:
+        """Up to `rounds` rounds, stopping when the share `end` of the user's limits is spent."""
         for _ in range(rounds):
-            if reason := self.gauge.monitor.limit_reached(until):
+            if reason := self.gauge.monitor.limit_reached(end):
                 return reason
             self.round(phase, keep_draws)
         return None
 
-    def _advance(self, member: Member, keep_draws: bool) -> None:
-        """A chain that overflows drops out, and the rest go on."""
-        member.latest = None
+    def _advanced(self, member: Member, keep_draws: bool) -> bool:
         try:
             with np.errstate(all="ignore"):
                 for _ in range(self.stride):
-                    member.chain.sweep(self.data)
+                    member.chain.sweep()
         except np.linalg.LinAlgError:
-            return
-        values, draw = member.chain.factors.at(self.gauge.keys), member.chain.draw()
+            return False
+        values, draw = member.chain.factors.at(self.gauge.keys), member.chain.factors.term()
         if not all(np.isfinite(array).all() for array in (values, *draw.arrays)):
-            return
+            return False
         member.latest = values
         if keep_draws:
-            member.draws = member.draws or Draws(len(values))
+            member.draws = member.draws or Draws(draw, len(values))
             member.draws.add(draw, values)
-        else:
-            member.draws = None
+        return True

@@ -1,59 +1,48 @@
 """Measures a sampler's progress on a fixed, small set of cells."""
 
 from collections.abc import Sequence
-from math import prod
 
 import numpy as np
 
 from tensorfill.core.arrays import Floats, Singles
-from tensorfill.core.observations import Observations
 from tensorfill.solver.kernels.layout import pack
-from tensorfill.solver.kernels.lookup import CellIndex
-from tensorfill.solver.monitor import Monitor, convergence_ratio
-from tensorfill.solver.prepare.quantities import rms
+from tensorfill.solver.measures import EXACT, NEGLIGIBLE, rms
+from tensorfill.solver.monitor import convergence_ratio
+from tensorfill.solver.sampler import policy
+from tensorfill.solver.task import Task
 
-_MOST_TRAINING_CELLS, _MOST_RANDOM_CELLS = 2000, 20_000
-_TOLERANCE, _EXACT, _ROUGHEST_EXACT = 0.02, 1e-5, 1e-3
-_DENSE = 0.02
-_ROWS, _COLUMNS, _VECTORS = 64, 12, 4
+_MOST_KEPT_CELLS = 2000
+_CORNER, _VECTORS = (64, 12), 4
 
 
 class Gauge:
-    """Its cells are the holdout, a sample of the training cells, a corner of the first unfolding, and random gaps.
+    """Its cells are the holdout, a sample of the kept cells, and a corner of the first unfolding.
 
     The corner's leading singular vectors stand in for U in the convergence ratio.
     """
 
-    def __init__(
-        self, train: Observations, held: Observations, monitor: Monitor, tolerance: float | None
-    ) -> None:
-        rng = np.random.default_rng(0)
-        sample = train.take(rng.choice(len(train), min(len(train), _MOST_TRAINING_CELLS), replace=False))
-        rows = rng.choice(train.shape[0], min(train.shape[0], _ROWS), replace=False)
-        corner = np.repeat(sample.indices[None, :_COLUMNS], len(rows), 0)
+    def __init__(self, task: Task) -> None:
+        kept, tolerance, rng = task.kept, task.parameters.tolerance, np.random.default_rng(0)
+        sample = kept.take(rng.choice(len(kept), min(len(kept), _MOST_KEPT_CELLS), replace=False))
+        rows = rng.choice(kept.shape[0], min(kept.shape[0], _CORNER[0]), replace=False)
+        corner = np.repeat(sample.indices[None, : _CORNER[1]], len(rows), 0)
         corner[:, :, 0] = rows[:, None]
-        anywhere = rng.integers(
-            train.shape, size=(min(len(train) // 4, _MOST_RANDOM_CELLS) + 1, train.order), dtype=np.int32
+        groups = task.held.indices, sample.indices, corner.reshape(-1, kept.order)
+        ends = np.cumsum([0, *map(len, groups)]).tolist()
+        self._in_held, self._in_sample, self._in_corner = map(slice, ends, ends[1:])
+        self.observed, self.indices = slice(ends[2]), np.concatenate(groups)
+        self.keys, self.held, self.deviation = (
+            pack(self.indices, kept.shape),
+            task.held,
+            float(kept.values.std()),
         )
-        if len(train) > _DENSE * prod(
-            train.shape
-        ):  # how members treat their training cells says nothing of gaps
-            gaps = anywhere[CellIndex(train.indices).rows(anywhere) < 0]
-            anywhere = gaps if len(gaps) else anywhere
-        parts = held.indices, sample.indices, corner.reshape(-1, train.order), anywhere
-        ends = np.cumsum([0, *map(len, parts)]).tolist()
-        self._in_held, self._in_sample, self._in_corner, self.anywhere = map(slice, ends, ends[1:])
-        self.observed = slice(ends[2])
-        self.indices = np.concatenate(parts)
-        self.keys, self.held = pack(self.indices, train.shape), held.values
-        self.held_cells = held
-        self.monitor, self.tolerance = monitor, _TOLERANCE if tolerance is None else tolerance
-        self._exact = tolerance if tolerance is not None and tolerance <= _ROUGHEST_EXACT else _EXACT
-        self._sample, self._rows, self._cells = sample.values, len(rows), len(train)
+        self.monitor, self.tolerance = task.monitor, policy.TOLERANCE if tolerance is None else tolerance
+        self._exact = tolerance if tolerance is not None and tolerance <= NEGLIGIBLE else EXACT
+        self._sample, self._rows, self._cells = sample.values, len(rows), len(kept)
         self._last, self._vectors = np.zeros(len(self.keys)), np.zeros((len(rows), _VECTORS))
 
     def held_errors(self, values: Floats | Singles) -> Floats:
-        return self.held - values[self._in_held]
+        return self.held.values - values[self._in_held]
 
     def training_errors(self, values: Floats | Singles) -> Floats:
         return self._sample - values[self._in_sample]

@@ -1,30 +1,53 @@
-"""The short way, for a given rank that the cells pin down: one chain, taken to its posterior mode."""
+"""The short way, for a given rank that the cells determine well: one chain, taken to its posterior mode."""
 
-from tensorfill.core.observations import Observations
-from tensorfill.solver.sampler.blend import Blend
-from tensorfill.solver.solution import Resume, Solution
+from functools import partial
 
-_MOST_ROUNDS = 100
+from tensorfill.core.report import StopReason
+from tensorfill.solver.measures import rms
+from tensorfill.solver.monitor import HOLDOUT_END
+from tensorfill.solver.sampler import policy
+from tensorfill.solver.sampler.blend import Paused
+from tensorfill.solver.sampler.ensemble import Ensemble
+from tensorfill.solver.sampler.result import Reduction, posterior
+from tensorfill.solver.sampler.search import Candidate
+from tensorfill.solver.task import Resume, Solution, Task
 
 
-class Mode(Blend):
-    def solve(self) -> tuple[Solution, Resume]:
-        ensemble = self._ensemble
-        for member in ensemble.members:
-            member.chain.fix_ranks(ensemble.data)
-            member.chain.quench()
-        return self._converge(0.85 if len(ensemble.gauge.held) else 1), self._resume
+def is_well_determined(candidate: Candidate) -> bool:
+    """Whether the data are noisy, but so well observed at the user's rank that a blend would add little.
 
-    def _resume(self, cells: Observations) -> Solution:
-        self._move_to(cells)
-        return self._converge(1)
+    A chain that stops short of that rank, or finds nothing, may be stuck where others would not be.
+    """
+    chain, layout = candidate.chain, candidate.workspace.cells.layout
+    return (
+        candidate.workspace.task.parameters.rank is not None
+        and candidate.found
+        and not candidate.exact
+        and chain.factors.ranks == chain.limits
+        and len(layout) >= policy.CELLS_PER_UNKNOWN * chain.factors.unknowns
+        and all(layout.counts(axis).min() > max(chain.limits) for axis in range(len(layout.shape)))
+    )
 
-    def _converge(self, until: float) -> Solution:
-        ensemble = self._ensemble
-        self._set_errors(ensemble.gauge.training_errors(ensemble.values))
-        for _ in range(self._parameters.max_iterations or _MOST_ROUNDS):
-            if reason := ensemble.gauge.monitor.limit_reached(until):
-                return self._solution(reason)
-            if ensemble.round("converging", noise=self._error):
-                return self._solution("converged")
-        return self._solution("effort_spent")
+
+def to_the_mode(candidate: Candidate, reduce: Reduction) -> tuple[Solution, Resume]:
+    candidate.chain.enter("mode")
+    ensemble = Ensemble([candidate.chain], candidate.workspace, policy.STRIDE)
+    solution = _converge(ensemble, reduce)
+    return solution, partial(_resume, Paused.of(ensemble), reduce)
+
+
+def _resume(paused: Paused, reduce: Reduction, task: Task) -> Solution:
+    return _converge(paused.resumed(task), reduce)
+
+
+def _converge(ensemble: Ensemble, reduce: Reduction) -> Solution:
+    gauge = ensemble.gauge
+    errors = gauge.training_errors(ensemble.values)
+    reason: StopReason | None = None
+    for _ in range(ensemble.workspace.task.parameters.max_iterations or policy.MOST_ROUNDS):
+        reason = gauge.monitor.limit_reached(HOLDOUT_END if len(gauge.held) else 1)
+        if reason is None and ensemble.round("converging", noise=rms(errors)):
+            reason = "converged"
+        if reason:
+            break
+    return reduce(posterior(ensemble, errors, reason or "effort_spent"))

@@ -1,85 +1,113 @@
 """From an ensemble's draws to one train."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from tensorfill.core.arrays import Floats, Indices
 from tensorfill.core.parameters import Parameters
 from tensorfill.core.report import StopReason
-from tensorfill.solver.algebra.components import Components
-from tensorfill.solver.algebra.nearest_cp import nearest_cp
 from tensorfill.solver.algebra.ranks import feasible_ranks, rank_limits, ranks_within, train_size
-from tensorfill.solver.algebra.rounding import Term, round_sum
+from tensorfill.solver.algebra.rounding import MOST_EDGE_RANK, Term, round_sum
 from tensorfill.solver.algebra.train import BlockTT, truncated
-from tensorfill.solver.prepare.quantities import rms
+from tensorfill.solver.kernels.simd import LANES
+from tensorfill.solver.measures import NEGLIGIBLE, rms
+from tensorfill.solver.sampler import policy
 from tensorfill.solver.sampler.effort import Effort
 from tensorfill.solver.sampler.ensemble import Ensemble
-from tensorfill.solver.solution import Solution
+from tensorfill.solver.sampler.factorisations.base import Factorisation
+from tensorfill.solver.task import Solution
 
-_MOST_RANK, _LEAST_SKETCH = 256, 16
-# For each second of effort, rounding may spend this many products of a train's numbers and the draws' columns.
-_PRODUCTS_PER_SECOND = 5e8
-_QR_COLUMNS = 80  # the orthogonalisations cost as much as this many more columns for each rank
-_TIGHTENINGS = 3
+_ROUNDED_HARD = "The cap on the train's size may have cost accuracy. Raise max_factor_bytes, or try block-tt."
 
 
-def rounded(
-    ensemble: Ensemble,
-    order: Sequence[int],
-    effort: Effort,
-    tolerance: float,
-    parameters: Parameters,
-    reason: StopReason,
-    rng: np.random.Generator,
-) -> Solution:
-    """The blend, changed by an RMS of about `tolerance` at most, unless the ranks' limits cut deeper."""
-    members, gauge, components = ensemble.members, ensemble.gauge, None
-    nothing = [Term([np.zeros((size, 1)) for size in effort.shape])]
-    terms = [term for member in members for term in member.terms] or nothing
-    limits = rank_limits(len(order), parameters, _MOST_RANK)
-    if parameters.method == "cp":
-        start = max(members, key=lambda member: member.weight).chain.draw() if members else terms[0]
-        factors = nearest_cp(terms, start, tolerance)
-        terms, components = [Term(factors)], Components([factors[place] for place in np.argsort(order)])
-        limits, tolerance = terms[0].ranks, 0.0
-    elif len(members) == 1 and members[0].lean:
-        limits = np.minimum(limits, members[0].chain.draw().ranks).tolist()
-    whole = round_sum(terms, _sketch_ranks(terms, limits, effort), rng)
-    cells = np.ascontiguousarray(gauge.indices[gauge.observed][:, np.argsort(order)])
-    train = _cut(whole, order, tolerance, limits, cells)
-    moved = rms(train.at(cells) - ensemble.values[gauge.observed])
-    weights = {member.chain.name: member.weight for member in members}
-    return Solution(train, reason, components=components, members=weights, rounding_error=moved)
+@dataclass(frozen=True)
+class Posterior:
+    """The blend's mean, as a sum of many terms whose axes are in `order`."""
+
+    terms: list[Term]
+    order: tuple[int, ...]
+    leader: Factorisation | None  # the latest draw of the chain that counts most
+    lean_alone: bool  # whether that chain is lean, and the only one
+    members: dict[str, float]
+    error: float
+    tolerance: float  # the RMS by which it may be moved
+    cells: Indices  # some observed cells, in the task's own order of axes
+    values: Floats  # the mean on those cells
+    stop_reason: StopReason
+    effort: Effort
+    parameters: Parameters
+
+    def solution(self, train: BlockTT) -> Solution:
+        moved = rms(train.at(self.cells) - self.values)
+        return Solution(train, self.stop_reason, members=self.members, rounding_error=moved)
 
 
-def _cut(
-    whole: Sequence[Floats], order: Sequence[int], tolerance: float, limits: Sequence[int], cells: Indices
-) -> BlockTT:
-    """An error that is small over the whole tensor may lie just where the data do, so it is checked on `cells`."""
-    binds = not tolerance or any(len(core) > limit for core, limit in zip(whole[1:], limits, strict=True))
-    reference = BlockTT.from_cores(truncated(whole, 0, limits) if binds else whole, order)
-    values, allowed = reference.at(cells), tolerance
-    for _ in range(_TIGHTENINGS if tolerance else 0):
-        train = BlockTT.from_cores(truncated(reference.all_cores, allowed), order)
-        if (moved := rms(train.at(cells) - values)) <= 1.5 * tolerance:
+# How a method turns the mean into the model that it returns.
+Reduction = Callable[[Posterior], Solution]
+
+
+def posterior(ensemble: Ensemble, errors: Floats, stop_reason: StopReason) -> Posterior:
+    """`errors` are the blend's, on held cells if there were any."""
+    members, workspace, gauge, error = ensemble.members, ensemble.workspace, ensemble.gauge, rms(errors)
+    nothing = [Term([np.zeros((size, 1)) for size in workspace.effort.shape])]
+    # Rounding must not disturb the quieter cells either.
+    quiet = max(float(np.quantile(np.abs(errors), 1 / 3)), error / 20)
+    return Posterior(
+        terms=[term for member in members for term in member.terms] or nothing,
+        order=workspace.order,
+        leader=max(members, key=lambda member: member.weight).chain.factors if members else None,
+        lean_alone=len(members) == 1 and members[0].lean,
+        members={member.chain.name: member.weight for member in members},
+        error=error,
+        tolerance=2 * error if stop_reason == "exact_fit" else policy.ROUNDING * quiet,
+        cells=np.ascontiguousarray(gauge.indices[gauge.observed][:, np.argsort(workspace.order)]),
+        values=ensemble.values[gauge.observed],
+        stop_reason=stop_reason,
+        effort=workspace.effort,
+        parameters=workspace.task.parameters,
+    )
+
+
+def as_train(mean: Posterior) -> Solution:
+    """The usual reduction. It warns if a limit that the user did not set may have cost accuracy."""
+    given, effort = mean.parameters, mean.effort
+    solution = mean.solution(rounded(mean, rank_limits(len(mean.order), given, MOST_EDGE_RANK)))
+    higher = [rank + 1 for rank in solution.train.ranks]
+    capped = mean.stop_reason != "exact_fit" and train_size(effort.shape, higher) > effort.most_numbers
+    if not given.has_ranks and (capped or solution.rounding_error > max(mean.error / 2, NEGLIGIBLE)):
+        return replace(solution, warnings=(_ROUNDED_HARD,))
+    return solution
+
+
+def rounded(mean: Posterior, limits: Sequence[int]) -> BlockTT:
+    """The mean, moved by about its tolerance at most, unless the `limits` on its ranks cut deeper."""
+    if mean.lean_alone and mean.leader is not None:
+        limits = np.minimum(limits, mean.leader.term().ranks).tolist()
+    rng = np.random.default_rng(mean.parameters.seed)
+    whole = round_sum(mean.terms, _sketch_ranks(mean.terms, limits, mean.effort), rng)
+    binds = not mean.tolerance or any(
+        len(core) > limit for core, limit in zip(whole[1:], limits, strict=True)
+    )
+    reference = BlockTT.from_cores(truncated(whole, 0, limits) if binds else whole, mean.order)
+    values, allowed = reference.at(mean.cells), mean.tolerance
+    # An error that is small over the whole tensor may lie just where the data do, so it is checked there.
+    for _ in range(3):
+        train = BlockTT.from_cores(truncated(reference.all_cores, allowed), mean.order)
+        if (moved := rms(train.at(mean.cells) - values)) <= 2 * mean.tolerance or not allowed:
             return train
-        allowed *= 0.7 * tolerance / moved
+        allowed *= mean.tolerance / moved / 2
     return reference
 
 
 def _sketch_ranks(terms: Sequence[Term], limits: Sequence[int], effort: Effort) -> list[int]:
     """Above the limits, for accuracy, but within the byte budget and a share of the fit's time."""
     whole = np.sum([term.ranks for term in terms], axis=0)
-    roomy = np.minimum(whole, 2 * np.array(limits) + 8).clip(max=max(_MOST_RANK, *limits))
+    roomy = np.minimum(whole, 2 * np.array(limits) + LANES // 2).clip(max=max(MOST_EDGE_RANK, *limits))
     ranks = feasible_ranks(effort.shape, roomy.tolist())
     if len(terms) > 1:
-        affordable, budget = ranks, _PRODUCTS_PER_SECOND * effort.seconds
-        while max(affordable) > _LEAST_SKETCH:
-            size = train_size(effort.shape, affordable)
-            if size * (whole.max() + _QR_COLUMNS * max(affordable)) <= budget:
-                break
-            affordable = ranks_within(effort.shape, affordable, 0.9 * size)
         widest = np.max([term.ranks for term in terms if term.arrays[0].ndim == 3] or [[0]], axis=0)
-        ranks = np.minimum(ranks, np.maximum(affordable, widest.clip(min=_LEAST_SKETCH))).tolist()
+        affordable = effort.rounding_ranks(ranks, int(whole.max()))
+        ranks = np.minimum(ranks, np.maximum(affordable, widest.clip(min=LANES))).tolist()
     return ranks_within(effort.shape, ranks, effort.most_numbers)

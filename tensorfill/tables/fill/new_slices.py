@@ -10,9 +10,7 @@ from tensorfill.core.arrays import Indices
 from tensorfill.core.axes import UNKNOWN, Axis, numbered_axes, quote
 from tensorfill.core.errors import InputError
 from tensorfill.core.observations import Observations
-from tensorfill.tables.options import ReadOptions
 from tensorfill.tables.read.dataset import Dataset
-from tensorfill.tables.sources import Dense, Table
 
 if TYPE_CHECKING:
     from tensorfill.model import Answer, Model
@@ -24,29 +22,18 @@ class NewSlices:
 
     model: "Model"
     observations: Observations
-    axes: tuple[Axis, ...]
     lookups: Sequence[Indices]  # for each axis, from the table's index to the model's
 
     @property
     def shape(self) -> tuple[int, ...]:
         return self.observations.shape
 
+    @property
+    def axes(self) -> tuple[Axis, ...]:
+        return self.observations.axes
+
     def query(self, indices: Indices, level: float | None = None) -> "Answer":
         return self.model.query(_translate(indices, self.lookups), level)
-
-
-def options_like(axes: Sequence[Axis] | None, source: Table | Dense, options: ReadOptions) -> ReadOptions:
-    """A few new rows may not show their layout, so they are read as the model's table was."""
-    if not axes or isinstance(source, Dense) or source.numbering or options.axes or options.layout:
-        return options
-    names = {source.name(column) for column in range(len(source.headers))}
-    labels = [axis.name for axis in axes if axis.name in names or names.issuperset(axis.name.split("+"))]
-    if len(labels) < len(axes) - 1:
-        return options.model_copy(update={"layout": "wide"} if len(axes) == 2 else {})
-    quantities = (
-        [name for name in axes[-1].labels or () if name in names] if 1 < len(labels) < len(axes) else []
-    )
-    return options.model_copy(update={"axes": labels, "value": options.value or quantities})
 
 
 def new_slices(model: "Model", dataset: Dataset) -> NewSlices:
@@ -68,7 +55,7 @@ def new_slices(model: "Model", dataset: Dataset) -> NewSlices:
     if lookups[new[0]].all():
         lookups[new[0]] = positions
     transformed = model.transform(_translate(cells.indices, lookups), cells.values, new[0])
-    return NewSlices(transformed, cells, dataset.axes, lookups)
+    return NewSlices(transformed, cells, lookups)
 
 
 def _lookup(axis: Axis, size: int, known: Axis, known_size: int) -> Indices:

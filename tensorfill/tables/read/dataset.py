@@ -17,16 +17,17 @@ class Dataset:
     """Distinct cells with finite values."""
 
     cells: Cells
-    axes: tuple[Axis, ...]
     reading: Reading
     plan: Plan
+
+    @property
+    def axes(self) -> tuple[Axis, ...]:
+        return self.cells.axes
 
     @cached_property
     def observations(self) -> Observations:
         return self.cells.observations()
 
     def save(self, file: File) -> None:
-        stored = dataset_file.StoredDataset(
-            self.cells, self.axes, self.reading.model_dump(), dump_plan(self.plan)
-        )
+        stored = dataset_file.StoredDataset(self.cells, self.reading.model_dump(), dump_plan(self.plan))
         dataset_file.write_dataset(file, stored)

@@ -24,7 +24,6 @@ from tensorfill.tables.account import (
     counted,
     listed,
 )
-from tensorfill.tables.fill.new_slices import options_like
 from tensorfill.tables.formats import open_source
 from tensorfill.tables.options import Limits, ReadOptions
 from tensorfill.tables.plan import Plan, Roles
@@ -34,7 +33,7 @@ from tensorfill.tables.read.guess.axes import read_axis, read_coordinates, read_
 from tensorfill.tables.read.guess.choosing import Guesser
 from tensorfill.tables.read.guess.decimal_mark import guess_decimal_mark
 from tensorfill.tables.read.guess.missing_codes import MissingCodes
-from tensorfill.tables.read.guess.roles import guess_roles
+from tensorfill.tables.read.guess.roles import guess_roles, options_like
 from tensorfill.tables.read.guess.sample import Sample
 from tensorfill.tables.read.numbers import GAP_WORDS, Notation
 from tensorfill.tables.read.placing import Placed, PlacedArray, place
@@ -123,6 +122,8 @@ def _read_table(placed: Placed, sample: Sample, codes: MissingCodes, options: Re
 
     matrix, notes = _screen(placed.values, codes, name_cell)
     placed = replace(placed, values=matrix) if notes else placed
+    if roles.layout == "long" and placed.column_axis:
+        placed = replace(placed, column_axis=_of_quantities(placed.column_axis))
     indices, values = placed.observed_cells()
     if is_repeated:
         given = len(values)
@@ -157,7 +158,6 @@ def _read_table(placed: Placed, sample: Sample, codes: MissingCodes, options: Re
         indices,
         values,
         placed.axes,
-        len(roles.axes) if roles.layout == "long" and placed.column_axis else None,
         [*table.notes, *placed.notes, *notes],
         format=table.format,
         layout=roles.layout,
@@ -235,6 +235,8 @@ def _read_array(source: Dense, codes: MissingCodes, limits: Limits) -> Parsed:
     axes = [
         read_coordinates(names[axis], source.coordinates.get(axis), size) for axis, size in enumerate(shape)
     ]
+    if source.quantity_axis is not None:
+        axes[source.quantity_axis] = _of_quantities(axes[source.quantity_axis])
     is_observed = ~np.isnan(values)
     indices = [
         np.broadcast_to(axis.codes.reshape(-1, *[1] * (len(shape) - 1 - n)), shape)[is_observed]
@@ -249,7 +251,6 @@ def _read_array(source: Dense, codes: MissingCodes, limits: Limits) -> Parsed:
         indices,
         values[is_observed],
         axes,
-        source.quantity_axis,
         notes,
         format=source.format,
         layout="array",
@@ -257,12 +258,15 @@ def _read_array(source: Dense, codes: MissingCodes, limits: Limits) -> Parsed:
     return Parsed(dataset, PlacedArray(source, axes, values))
 
 
+def _of_quantities(read: ReadAxis) -> ReadAxis:
+    return replace(read, axis=replace(read.axis, quantities=True))
+
+
 def _dataset(
     plan: Plan,
     indices: list[Codes],
     values: Floats,
     axes: Sequence[ReadAxis],
-    quantity_axis: int | None,
     notes: list[str],
     **account: Any,
 ) -> Dataset:
@@ -279,6 +283,4 @@ def _dataset(
         notes=notes,
         **account,
     )
-    periods = {number: axis.periods for number, axis in enumerate(axes) if axis.periods}
-    cells = Cells(indices, values, tuple(shape), quantity_axis, periods)
-    return Dataset(cells, tuple(axis.axis for axis in axes), reading, plan)
+    return Dataset(Cells(indices, values, tuple(shape), tuple(axis.axis for axis in axes)), reading, plan)

@@ -21,7 +21,7 @@ def read_again(
 ) -> Placed | PlacedArray:
     """`options` are those of the upload, which only a data set with no plan needs."""
     plan = recorded_plan(path, dataset, options, limits) if dataset.plan is None else load_plan(dataset.plan)
-    placed = apply_plan(path, plan, dataset.axes, limits)
+    placed = apply_plan(path, plan, dataset.cells.axes, limits)
     shape = tuple(axis.size for axis in placed.axes)
     if (shape, _count_cells(placed)) != (dataset.cells.shape, len(dataset.cells.values)):
         raise InputError("file", "no longer gives the cells that were fitted")

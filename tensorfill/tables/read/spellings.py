@@ -30,7 +30,6 @@ class ReadAxis:
     plan: AxisPlan = field(default_factory=AxisPlan)
     skipped: int = 0  # labels that no row has
     step: str | None = None  # of a regular series
-    periods: tuple[int, ...] = ()
     notes: tuple[str, ...] = ()
 
     def account(self) -> AxisAccount:

@@ -1,53 +1,54 @@
 """Soft-impute on a block tensor train (Lee, "Block Tensor Train Decomposition for Missing Value Imputation")."""
 
-import numpy as np
+from functools import partial
 
-from tensorfill.core.observations import Observations
-from tensorfill.core.parameters import Parameters
 from tensorfill.solver.algebra.ranks import full_ranks
+from tensorfill.solver.algebra.train import BlockTT
+from tensorfill.solver.holdout.cross_fit import errors_of_the_best
 from tensorfill.solver.methods.soft_impute import published
 from tensorfill.solver.methods.soft_impute.chosen import ChosenPath
 from tensorfill.solver.methods.soft_impute.given import GivenPath
 from tensorfill.solver.methods.soft_impute.path import Path
 from tensorfill.solver.methods.soft_impute.problem import Problem
 from tensorfill.solver.methods.soft_impute.resizing import pruned
-from tensorfill.solver.monitor import Monitor
-from tensorfill.solver.solution import FIRST_SHARE, Resume, Solution
+from tensorfill.solver.monitor import HOLDOUT_END
+from tensorfill.solver.task import Method, Resume, Solution, Task
 
 
-def solve(
-    cells: Observations, held: Observations, parameters: Parameters, monitor: Monitor
-) -> tuple[Solution, Resume]:
-    axis_order = parameters.axis_order or range(cells.order)
-    problem, shrinkage, cross_fitted = Problem(cells, held, axis_order, monitor), parameters.shrinkage, None
-    path = (ChosenPath if shrinkage is None else GivenPath)(problem, parameters)
+def solve(task: Task) -> tuple[Solution, Resume]:
+    path, parameters, held = _path(task), task.parameters, task.held
+    problem, shrinkage, cross_fitted = path.problem, parameters.shrinkage, None
     if parameters.accelerate or shrinkage is None:
         best = path.search()
-        start, cross_fitted = best.train, held.values + path.cross_fit.errors
+        start, cross_fitted = best.train, held.values + errors_of_the_best(task.parts, path.held_errors)
         shrinkage = problem.shrinkage_of(best.level) if shrinkage is None else shrinkage
     else:
         start = published.random_start(problem, path.limits[0], path.rng)
         if len(held):
-            start = published.iterate(problem, start, problem.level_of(shrinkage), parameters, FIRST_SHARE)[0]
-
-    def finish() -> Solution:
-        level = problem.level_of(shrinkage)
-        if parameters.accelerate:
-            train, reason = path.settle(start, level)
-        else:
-            train, reason = published.iterate(problem, start, level, parameters)
-        train = pruned(train)
-        return Solution(problem.estimate(train), reason, shrinkage, warnings=_warnings(path, len(train.S)))
-
-    def resume(everything: Observations) -> Solution:
-        problem.observe(everything, held.take(np.zeros(0, np.int64)))
-        return finish()
-
+            start = published.iterate(problem, start, problem.level_of(shrinkage), parameters, HOLDOUT_END)[0]
+    resume = partial(_resume, start, shrinkage)
     if not len(held):
-        return finish(), resume
-    del problem.layout, problem.values  # kept while the holdout is scored, they would set the peak of memory
-    reason = monitor.limit_reached() or "converged"
+        return _finish(path, start, shrinkage), resume
+    reason = task.monitor.limit_reached() or "converged"
     return Solution(problem.estimate(pruned(start)), reason, shrinkage, cross_fitted=cross_fitted), resume
+
+
+def _path(task: Task) -> Path:
+    return (ChosenPath if task.parameters.shrinkage is None else GivenPath)(Problem(task), task.parameters)
+
+
+def _resume(start: BlockTT, shrinkage: float, task: Task) -> Solution:
+    return _finish(_path(task), start, shrinkage)
+
+
+def _finish(path: Path, start: BlockTT, shrinkage: float) -> Solution:
+    problem, level = path.problem, path.problem.level_of(shrinkage)
+    if path.parameters.accelerate:
+        train, reason = path.settle(start, level)
+    else:
+        train, reason = published.iterate(problem, start, level, path.parameters)
+    train = pruned(train)
+    return Solution(problem.estimate(train), reason, shrinkage, warnings=_warnings(path, len(train.S)))
 
 
 def _warnings(path: Path, rank: int) -> tuple[str, ...]:
@@ -58,3 +59,6 @@ def _warnings(path: Path, rank: int) -> tuple[str, ...]:
         return ()
     remedy = "Set a higher rank or max_factor_bytes, or raise shrinkage."
     return (f"The rank reached its limit of {rank}, so the objective could be lower. {remedy}",)
+
+
+METHOD = Method(solve)

@@ -12,11 +12,8 @@ import numpy as np
 from tensorfill.core.arrays import Floats, Singles
 from tensorfill.solver.algebra.train import BlockTT
 from tensorfill.solver.kernels.regression import ridge
+from tensorfill.solver.measures import PRECISION
 from tensorfill.solver.methods.soft_impute.problem import Problem, as_core, as_factors, as_slices
-
-_LEAST_WEIGHT = 1e-9
-_LEAST_LEVEL = 1e-7  # too small to bias a fit, but it keeps a slice with too few cells from running off
-_MOST_TRIES = 4
 
 
 def sweep(problem: Problem, train: BlockTT, level: float, floor: float, relaxation: float = 1.0) -> BlockTT:
@@ -26,12 +23,16 @@ def sweep(problem: Problem, train: BlockTT, level: float, floor: float, relaxati
     a sweep is then a step of the power method on the residuals.
     """
 
+    least_level = max(
+        level, PRECISION
+    )  # too small to bias a fit, but it keeps a slice with too few cells from running off
+
     def refit(axis: int) -> Floats:
-        prior = ridge(factors.slices(axis), max(level, _LEAST_LEVEL) * len(problem) / problem.shape[axis])
+        prior = ridge(factors.slices(axis), least_level * len(problem) / problem.shape[axis])
         factors.refit(axis, problem.layout, problem.values, prior, overshoot=relaxation - 1)
         return as_core(factors[axis])
 
-    root, cores = np.sqrt(np.maximum(train.S, max(floor, _LEAST_WEIGHT))), list(train.cores)
+    root, cores = np.sqrt(np.maximum(train.S, max(floor, 1e-10))), list(train.cores)
     factors = as_factors([(train.U * (train.S / root))[None], root[:, None, None] * cores[0], *cores[1:]])
     A = refit(0)
     factors[0] = as_slices(A)
@@ -64,7 +65,7 @@ def thresholded(problem: Problem, train: BlockTT, level: float) -> tuple[BlockTT
     residuals, U = problem.values[0] - factors.at(keys), as_slices(train.U[None])[:, 0]
     pull = U.T @ factors.correlate(0, problem.layout, residuals)[:, 0] / len(problem)
     middle, length = np.diag(train.S), 1.0
-    for _ in range(_MOST_TRIES):
+    for _ in range(4):
         left, S, right = np.linalg.svd(middle + length * pull)
         S = np.maximum(S - length * level, 0)
         step = left * S @ right - middle

@@ -2,23 +2,19 @@
 
 from tensorfill.core.report import StopReason
 from tensorfill.solver.algebra.train import BlockTT
+from tensorfill.solver.kernels.simd import LANES
+from tensorfill.solver.measures import EXACT, PRECISION
+from tensorfill.solver.methods.paths import FALL
 from tensorfill.solver.methods.soft_impute.accelerated import Relaxation, sweep, thresholded
-from tensorfill.solver.methods.soft_impute.path import (
-    EXACT,
-    FALL,
-    FIRST_LEVEL,
-    LAST_LEVEL,
-    LOWEST_FLOOR,
-    Path,
-    next_fall,
-)
+from tensorfill.solver.methods.soft_impute.path import FIRST_LEVEL, LOWEST_FLOOR, Path, next_fall
 from tensorfill.solver.methods.soft_impute.problem import Iterate
+from tensorfill.solver.methods.soft_impute.published import TOLERANCE
 
 _PATIENCE = 40  # sweeps for which spare components are kept, after the rank last grew
 
 
 class GivenPath(Path):
-    fewest_in_a_stage, stage_goes_on, loosest_tolerance = 2, 0.9, 5e-4
+    fewest_in_a_stage, stage_goes_on, loosest_tolerance = 2, 0.9, TOLERANCE
 
     def search(self) -> Iterate:
         """Lower the level to the user's, raising the inner ranks on the way."""
@@ -26,7 +22,7 @@ class GivenPath(Path):
         best, fall = self.first_stage((self._batch, 2), (self._batch, 2), max(FIRST_LEVEL, target)), FALL
         while not self.is_over(best):
             before = best
-            if best.level > max(target, LAST_LEVEL):
+            if best.level > max(target, PRECISION):
                 best = self.stage(best.train, max(best.level / fall, target))
             if (fall := next_fall(fall, before, best)) == FALL:
                 best = self.better(best, inner=True)
@@ -61,12 +57,12 @@ class GivenPath(Path):
     @property
     def _batch(self) -> int:
         """Components are added this many at a time. For a matrix, one vector's worth cost no more than one."""
-        return 16 if len(self.problem.shape) == 2 else 4
+        return LANES if len(self.problem.shape) == 2 else 4
 
     def _with_spares(self, phase: str, before: BlockTT, level: float, relaxation: float = 1.0) -> Iterate:
         """An iteration with a few components beyond those that pass the threshold, so that the rank can follow."""
         train, (rank, *inner) = before, before.ranks
-        if train.S[-1 - rank // 16] > EXACT / 10:
+        if train.S[-1 - rank // LANES] > 3 * PRECISION:
             train = self.at_ranks(train, [rank + self._batch * max(1, rank // 2 // self._batch), *inner])
         train = sweep(self.problem, train, level, LOWEST_FLOOR * level, relaxation)
         train, residuals = thresholded(self.problem, train, level)

@@ -9,24 +9,21 @@ from tensorfill.core.arrays import Floats
 from tensorfill.core.parameters import Parameters
 from tensorfill.core.report import StopReason
 from tensorfill.solver.algebra.ranks import feasible_ranks
+from tensorfill.solver.algebra.spectral import HIGH_START, has_mean, spectral_train
 from tensorfill.solver.algebra.train import BlockTT
-from tensorfill.solver.holdout.cross_fit import CrossFit
+from tensorfill.solver.measures import EXACT, PRECISION, rms
+from tensorfill.solver.methods.paths import FALL, WORTHWHILE
 from tensorfill.solver.methods.soft_impute.accelerated import Relaxation, sweep, thresholded
 from tensorfill.solver.methods.soft_impute.problem import Iterate, Problem, as_core
+from tensorfill.solver.methods.soft_impute.published import MOST_ITERATIONS
 from tensorfill.solver.methods.soft_impute.resizing import highest_ranks, pruned, widened
-from tensorfill.solver.prepare.quantities import rms
-from tensorfill.solver.sampler import starts
-from tensorfill.solver.sampler.search import reordered
-from tensorfill.solver.solution import FIRST_SHARE
+from tensorfill.solver.monitor import HOLDOUT_END
 
-FIRST_LEVEL, LAST_LEVEL = 0.1, 1e-7
-FALL, _STEEPEST_FALL = 3.0, 100.0
+FIRST_LEVEL = 0.1  # the last is PRECISION
 LOWEST_FLOOR = 0.001  # in levels
-EXACT = 3e-6  # an error that single precision cannot lower
-WORTHWHILE = 0.997  # a move must cut the score to this share
+_STEEPEST_FALL = 100.0
 _FOUND = 0.9  # the error, as a share of the values' RMS, below which a start has found something
-_WIDE_START = (10, 10)  # a flat spectrum gives a low start nothing to hold
-_MOST_SWEEPS, _MOST_IN_A_STAGE = 500, 12
+_MOST_IN_A_STAGE = 12
 
 
 class Path(ABC):
@@ -40,7 +37,7 @@ class Path(ABC):
         self.problem, self.parameters = problem, parameters
         self.rng = np.random.default_rng(parameters.seed)
         self.limits = highest_ranks(problem.shape, parameters)
-        self.cross_fit = CrossFit(len(problem.held))
+        self.held_errors: list[Floats] = []  # of each stage so far
 
     @abstractmethod
     def search(self) -> Iterate:
@@ -49,7 +46,7 @@ class Path(ABC):
     def settle(self, train: BlockTT, level: float) -> tuple[BlockTT, StopReason]:
         """Converge at one level."""
         relaxation, rmse = Relaxation(), 1.0
-        for _ in range(self.parameters.max_iterations or _MOST_SWEEPS):
+        for _ in range(self.parameters.max_iterations or MOST_ITERATIONS):
             if reason := self.problem.monitor.limit_reached():
                 return pruned(train), reason
             tolerance = self.tolerance(rmse)
@@ -77,10 +74,12 @@ class Path(ABC):
         """From the start that suits the values and, while that finds little, from others. Ranks are first, inner."""
         cells = self.problem.cells
         constant, spectral = (self._constant, constant_ranks), (self._spectral, spectral_ranks)
-        plans = [constant, spectral] if starts.has_mean(cells.values) else [spectral, constant]
+        plans = [constant, spectral] if has_mean(cells.values) else [spectral, constant]
         tried: list[Iterate] = []
         # For a matrix, sweeps are the power method, which needs no help.
-        for cores, ranks in [constant] if cells.order == 2 else [*plans, (self._spectral, _WIDE_START)]:
+        for cores, ranks in (
+            [constant] if cells.order == 2 else [*plans, (self._spectral, (HIGH_START, HIGH_START))]
+        ):
             wanted = self._allowed([ranks[0], *[ranks[1]] * (cells.order - 2)])
             tried.append(self.stage(self.at_ranks(self._zero(cores(wanted)), wanted), level))
             if self.score(tried[-1]) < _FOUND * rms(cells.values) or self.is_over(tried[-1]):
@@ -91,8 +90,8 @@ class Path(ABC):
         return [np.full((1, size, 1), size**-0.5) for size in self.problem.shape[1:]]
 
     def _spectral(self, ranks: list[int]) -> list[Floats]:
-        cells = reordered(self.problem.cells, self.problem.axis_order)
-        return [as_core(slices) for slices in starts.spectral_train(cells, ranks, self.rng)[1:]]
+        cells = self.problem.cells.transposed(self.problem.axis_order)
+        return [as_core(slices) for slices in spectral_train(cells, ranks, self.rng)[1:]]
 
     def _zero(self, cores: list[Floats]) -> BlockTT:
         rank = len(cores[0])
@@ -107,10 +106,10 @@ class Path(ABC):
             state = self.step(train, level, count)
             train, score = state.train, self.score(state)
             stalled = count >= self.fewest_in_a_stage and score >= self.stage_goes_on * previous
-            if stalled or self.problem.monitor.limit_reached(FIRST_SHARE):
+            if stalled or self.problem.monitor.limit_reached(HOLDOUT_END):
                 break
             previous = score
-        self.cross_fit.observe(state.held_errors)
+        self.held_errors.append(state.held_errors)
         return state
 
     def step(self, train: BlockTT, level: float, count: int) -> Iterate:
@@ -120,7 +119,7 @@ class Path(ABC):
 
     def better(self, best: Iterate, fall: float = 1.0, first: bool = False, inner: bool = False) -> Iterate:
         """The stage after one move if it scores better, and otherwise `best`."""
-        level = max(best.level / fall, min(best.level, LAST_LEVEL))
+        level = max(best.level / fall, min(best.level, PRECISION))
         train = self.raised(best.train, first, inner)
         if self.is_over(best) or (train is best.train and level == best.level):
             return best
@@ -144,7 +143,7 @@ class Path(ABC):
 
     def is_over(self, best: Iterate, enough: float = EXACT) -> bool:
         exact = max(best.rmse, rms(best.held_errors)) < enough
-        return exact or self.problem.monitor.limit_reached(FIRST_SHARE) is not None
+        return exact or self.problem.monitor.limit_reached(HOLDOUT_END) is not None
 
     def score(self, state: Iterate) -> float:
         if len(state.held_errors):

@@ -12,13 +12,12 @@ from math import prod, sqrt
 import numpy as np
 
 from tensorfill.core.arrays import Floats, Singles
-from tensorfill.core.observations import Observations
 from tensorfill.solver.algebra.train import BlockTT
 from tensorfill.solver.kernels.factors import Factors
 from tensorfill.solver.kernels.layout import Layout, pack
 from tensorfill.solver.kernels.rows import TRAIN
-from tensorfill.solver.monitor import Monitor, convergence_ratio
-from tensorfill.solver.sampler.search import reordered
+from tensorfill.solver.monitor import convergence_ratio
+from tensorfill.solver.task import Task
 
 _HIGHEST_LEVEL = 1e15  # far past the one that makes X zero, and safe in single precision
 
@@ -41,21 +40,16 @@ class Iterate:
 class Problem:
     """The cells, with their axes in the train's order."""
 
-    def __init__(
-        self, cells: Observations, held: Observations, axis_order: Sequence[int], monitor: Monitor
-    ) -> None:
-        self.shape = tuple(cells.shape[axis] for axis in axis_order)
-        self.axis_order, self.monitor = tuple(axis_order), monitor
+    def __init__(self, task: Task) -> None:
+        self.cells, self.held, self.monitor = task.kept, task.held, task.monitor
+        self.axis_order = tuple(task.parameters.axis_order or range(self.cells.order))
+        ordered = task.transposed(self.axis_order)
+        self.shape = ordered.kept.shape
         self._root_of_size = prod(sqrt(size) for size in self.shape)
-        self.observe(cells, held)
-
-    def observe(self, cells: Observations, held: Observations) -> None:
-        """Take these cells in place of the last."""
-        self.cells, self.held = cells, held
-        self.share = len(cells) / self._root_of_size / self._root_of_size
-        self._held_keys = pack(self.held.indices[:, self.axis_order], self.shape)
-        self.layout = Layout(reordered(cells, self.axis_order).indices, self.shape)
-        self.values = self.layout.arrange(cells.values)
+        self.share = len(self.cells) / self._root_of_size / self._root_of_size
+        self._held_keys = pack(ordered.held.indices, self.shape)
+        self.layout = Layout(ordered.kept.indices, self.shape)
+        self.values = self.layout.arrange(self.cells.values)
 
     def __len__(self) -> int:
         return len(self.cells)

@@ -16,8 +16,8 @@ from tensorfill.solver.algebra.train import BlockTT, right_orthogonalised
 from tensorfill.solver.methods.soft_impute.problem import Problem, as_core, as_factors
 from tensorfill.solver.methods.soft_impute.resizing import highest_ranks
 
-_TOLERANCE = 5e-4
-_MOST_ITERATIONS = 1000
+TOLERANCE = 5e-4  # the paper's
+MOST_ITERATIONS = 1000
 
 
 def random_start(problem: Problem, rank: int, rng: np.random.Generator) -> BlockTT:
@@ -34,9 +34,9 @@ def iterate(
     problem: Problem, train: BlockTT, level: float, parameters: Parameters, share: float = 1.0
 ) -> tuple[BlockTT, StopReason]:
     """Algorithm 2, within a `share` of the user's limits."""
-    tolerance = _TOLERANCE if parameters.tolerance is None else parameters.tolerance
+    tolerance = TOLERANCE if parameters.tolerance is None else parameters.tolerance
     tt_ranks, residuals = highest_ranks(problem.shape, parameters)[1:], problem.residuals(train)
-    for _ in range(parameters.max_iterations or _MOST_ITERATIONS):
+    for _ in range(parameters.max_iterations or MOST_ITERATIONS):
         if problem.monitor.iterations and (reason := problem.monitor.limit_reached(share)):
             return train, reason
         before = train

@@ -18,7 +18,7 @@ def highest_ranks(shape: Sequence[int], parameters: Parameters) -> list[int]:
     limits = rank_limits(len(shape), parameters, inner)
     if parameters.rank is None:
         limits[0] = _MATRIX_RANK if len(shape) == 2 else _FIRST_RANK
-    return ranks_within(shape, feasible_ranks(shape, limits), parameters.max_factor_bytes / 8)
+    return ranks_within(shape, feasible_ranks(shape, limits), parameters.most_numbers)
 
 
 def widened(train: BlockTT, ranks: Sequence[int], rng: np.random.Generator) -> BlockTT:

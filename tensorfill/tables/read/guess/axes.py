@@ -56,10 +56,9 @@ def read_axis(name: str, columns: pl.DataFrame, date_order: str | None, place: P
     is_alias = pl.Series(guess.axis.labels, dtype=pl.String).gather(guess.indices) != spelled
     aliases = dict(zip(spelled.filter(is_alias), guess.indices[is_alias.to_numpy()].tolist(), strict=True))
     plan = AxisPlan(is_calendar=is_calendar, aliases=aliases, added=guess.added)
-    step, periods = (guess.grid.step, guess.grid.periods) if guess.grid else (None, ())
-    return replace(
-        spellings.on(guess.axis, plan), kind=guess.kind, step=step, periods=periods, notes=guess.notes
-    )
+    step, cycles = (guess.grid.step, guess.grid.cycles) if guess.grid else (None, ())
+    axis = replace(guess.axis, cycles=cycles)
+    return replace(spellings.on(axis, plan), kind=guess.kind, step=step, notes=guess.notes)
 
 
 def read_header(name: str, names: list[str], date_order: str | None) -> ReadAxis:

@@ -1,8 +1,9 @@
 """Which columns of a table are labels and which are values: as the user says, or as the rows show."""
 
+from collections.abc import Sequence
 from itertools import chain
 
-from tensorfill.core.axes import quote
+from tensorfill.core.axes import Axis, quote
 from tensorfill.core.errors import InputError
 from tensorfill.core.parameters import MAX_ORDER
 from tensorfill.tables.account import listed
@@ -10,7 +11,7 @@ from tensorfill.tables.options import ReadOptions, split_commas
 from tensorfill.tables.plan import Group, Roles
 from tensorfill.tables.read.guess.label_columns import describes_an_axis, guess_axes
 from tensorfill.tables.read.guess.sample import Sample
-from tensorfill.tables.sources import Table
+from tensorfill.tables.sources import Dense, Table
 
 
 def guess_roles(sample: Sample, options: ReadOptions) -> Roles:
@@ -73,3 +74,17 @@ def _other_numbers(sample: Sample, roles: Roles) -> list[int]:
     ]
     values = sorted({*numbers, *empty} - set(labels))
     return values[1:] if len(values) > 1 and sample.is_row_number(values[0]) else values
+
+
+def options_like(axes: Sequence[Axis] | None, source: Table | Dense, options: ReadOptions) -> ReadOptions:
+    """A few new rows may not show their layout, so they are read as the model's table was."""
+    if not axes or isinstance(source, Dense) or source.numbering or options.axes or options.layout:
+        return options
+    names = {source.name(column) for column in range(len(source.headers))}
+    labels = [axis.name for axis in axes if axis.name in names or names.issuperset(axis.name.split("+"))]
+    if len(labels) < len(axes) - 1:
+        return options.model_copy(update={"layout": "wide"} if len(axes) == 2 else {})
+    quantities = (
+        [name for name in axes[-1].labels or () if name in names] if 1 < len(labels) < len(axes) else []
+    )
+    return options.model_copy(update={"axes": labels, "value": options.value or quantities})

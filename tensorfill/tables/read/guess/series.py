@@ -18,12 +18,12 @@ _MOST_SKIPPED = 2_000_000  # beyond as many as are given; each needs a label
 class Grid:
     points: Integers  # microseconds, the given ones among them
     step: str
-    cycles: tuple[int, ...]  # in steps
+    known_cycles: tuple[int, ...]  # in steps
 
     @property
-    def periods(self) -> tuple[int, ...]:
+    def cycles(self) -> tuple[int, ...]:
         """The cycles that the series goes through at least twice."""
-        return tuple(cycle for cycle in self.cycles if 1 < cycle <= len(self.points) // 2)
+        return tuple(cycle for cycle in self.known_cycles if 1 < cycle <= len(self.points) // 2)
 
 
 def find_grid(times: Integers) -> Grid | None:

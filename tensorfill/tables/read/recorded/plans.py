@@ -28,7 +28,7 @@ _GAP_WORDS = (
 
 def recorded_plan(path: Path, dataset: StoredDataset, options: Mapping[str, Any], limits: Limits) -> Plan:
     """The plan by which the file at `path` was read into `dataset`."""
-    record = Record(dataset.reading, options, dataset.cells.quantity_axis is not None)
+    record = Record(dataset.reading, options, any(axis.quantities for axis in dataset.cells.axes))
     numbers, words = [], set(_GAP_WORDS.split(" "))
     for code in record.words("missing"):
         try:
@@ -39,7 +39,7 @@ def recorded_plan(path: Path, dataset: StoredDataset, options: Mapping[str, Any]
         if isinstance(source, Dense):
             roles, labels = None, {axis: cells.to_frame() for axis, cells in source.coordinates.items()}
         else:
-            roles = _roles(source, record, dataset.axes)
+            roles = _roles(source, record, dataset.cells.axes)
             labels = _label_columns(source, roles)
         return Plan(
             source=source_plan(source),
@@ -50,7 +50,7 @@ def recorded_plan(path: Path, dataset: StoredDataset, options: Mapping[str, Any]
             duplicates=options.get("duplicates", "error") if roles else "error",
             axes=[
                 AxisPlan() if axis.labels is None else recorded_axis(axis, labels[number])
-                for number, axis in enumerate(dataset.axes)
+                for number, axis in enumerate(dataset.cells.axes)
             ],
         )
 

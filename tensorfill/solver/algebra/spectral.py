@@ -1,4 +1,4 @@
-"""Where a chain starts: hot and near the mean, or, for data with no mean to follow, from their spectrum."""
+"""Starts for data with no mean to follow: the leading vectors of their zero-filled unfoldings."""
 
 import math
 from collections.abc import Sequence
@@ -9,48 +9,25 @@ from tensorfill.core.arrays import Floats, Indices, Integers, Singles
 from tensorfill.core.observations import Observations, hash_cells
 from tensorfill.solver.kernels.moments import add_pair_products
 from tensorfill.solver.kernels.simd import LANES
+from tensorfill.solver.measures import PLENTY
 
-_ENOUGH_CELLS, _CELLS_PER_ROW = 20_000, 40
-_ENOUGH_IN_A_GROUP = 16
-_FAINT = 1e-3  # a starting component's mean square
+# Ranks to start from. A low start is quicker, but a flat spectrum gives it nothing to hold.
+LOW_START, HIGH_START = 4, 10
+_CELLS_PER_ROW = 40  # of an unfolding, beyond which a sample will do
 _KRYLOV_BLOCKS = 5
-_ARRANGING_RANK = 6
 
 
 def has_mean(values: Floats) -> bool:
     """Whether one constant component explains enough to lead a chain to the others."""
-    return bool(abs(values.mean()) > 0.25 * values.std())
+    return bool(abs(values.mean()) > values.std() / 4)
 
 
-def hot_cp(shape: Sequence[int], rank: int, rng: np.random.Generator) -> list[Floats]:
-    """A constant, and faint components. Each has a mean on every axis, through which it can find pairwise effects."""
-    size, first = _FAINT ** (0.5 / len(shape)) / math.sqrt(2), np.eye(1, rank)
-    deviations = np.where(first, 0.05, size)
-    return [
-        np.where(first, 0.35 ** (1 / len(shape)), size * rng.standard_normal(rank))
-        + deviations * rng.standard_normal((count, 1, rank))
-        for count in shape
-    ]
-
-
-def hot_train(shape: Sequence[int], ranks: Sequence[int], rng: np.random.Generator) -> list[Floats]:
-    sides = zip(shape, [1, *ranks], [*ranks, 1], strict=True)
-    return [
-        0.2 * rng.standard_normal((size, a, b)) / max(a, b) ** 0.5 + 0.9 * np.eye(a, b)
-        for size, a, b in sides
-    ]
-
-
-def spectral_cp(cells: Observations, rank: int, rng: np.random.Generator) -> list[Floats]:
-    """Each axis's leading vectors. The first sweep finds how they pair up."""
-    factors = []
-    for axis, size in enumerate(cells.shape):
-        leading = _next_core(cells, [], [axis], min(rank, size), rng)[0]
-        factors.append(
-            np.pad(leading, ((0, 0), (0, 0), (0, rank - leading.shape[2]))) / rank ** (0.5 / cells.order)
-        )
-        factors[-1] += 0.05 * rng.standard_normal(factors[-1].shape)
-    return factors
+def leading_vectors(cells: Observations, axis: int, rank: int, rng: np.random.Generator) -> Floats:
+    """Slices x rank, with columns of RMS 1. A little noise fills any for which the axis is too short."""
+    leading = _next_core(cells, [], [axis], min(rank, cells.shape[axis]), rng)[0][:, 0]
+    return np.pad(leading, ((0, 0), (0, rank - leading.shape[1]))) + 0.05 * rng.standard_normal(
+        (len(leading), rank)
+    )
 
 
 def spectral_train(cells: Observations, ranks: Sequence[int], rng: np.random.Generator) -> list[Floats]:
@@ -70,7 +47,11 @@ def least_entangled_order(cells: Observations, rng: np.random.Generator) -> tupl
         left = cores[-1].shape[2] if cores else 1
         tried = {
             axis: _next_core(
-                cells, cores, [*order, axis], min(_ARRANGING_RANK, left * cells.shape[axis]), rng
+                cells,
+                cores,
+                [*order, axis],
+                min((LOW_START + HIGH_START) // 2, left * cells.shape[axis]),
+                rng,
             )
             for axis in others
         }
@@ -90,9 +71,7 @@ def _next_core(
     size, left = cells.shape[axes[-1]], cores[-1].shape[2] if cores else 1
     others = [axis for axis in range(cells.order) if axis not in axes]
     columns = math.prod(cells.shape[axis] for axis in others)
-    rows, ends = _shared_columns(
-        cells.indices, others, columns, _ENOUGH_CELLS + _CELLS_PER_ROW * size * left, rng
-    )
+    rows, ends = _shared_columns(cells.indices, others, columns, PLENTY + _CELLS_PER_ROW * size * left, rng)
     indices, vectors = cells.indices.take(rows, 0), cells.values[rows, None].clip(-1, 1).astype(np.float32)
     for axis, core in zip(axes, cores, strict=False):
         vectors = np.einsum("na,nab->nb", vectors, core.astype(np.float32).take(indices[:, axis], 0))
@@ -109,7 +88,7 @@ def _shared_columns(
 ) -> tuple[Integers, Integers]:
     """About `enough` rows of cells that share a column with another, by column, and where each column ends."""
     count = len(indices)
-    wanted = max(enough, _ENOUGH_IN_A_GROUP * columns)
+    wanted = max(enough, LANES * columns)
     rows = np.arange(count) if count <= wanted else np.flatnonzero(rng.random(count) < wanted / count)
     hashes = hash_cells(indices.take(rows, 0)[:, others]) >> np.uint64(1)
     share = enough / (len(rows) * -np.expm1(-len(rows) / min(columns, 1e300)))

@@ -7,39 +7,56 @@ import numpy as np
 
 from tensorfill.core.arrays import Floats
 from tensorfill.core.parameters import Parameters
-from tensorfill.core.report import StopReason
-from tensorfill.solver.algebra.components import Components
+from tensorfill.solver.algebra.components import Components, mode_product
 from tensorfill.solver.algebra.ranks import full_ranks, train_size, tucker_ranks
 from tensorfill.solver.algebra.train import BlockTT
-from tensorfill.solver.solution import Solution
 
 _LARGEST_CORE = 2**20
 
 
-def tucker_solution(model: Components, parameters: Parameters, stop_reason: StopReason) -> Solution:
-    """Drop each axis's weakest components, as far as `rank` and the train's byte budget require."""
+def within_limits(model: Components, parameters: Parameters) -> tuple[Components, BlockTT, float]:
+    """Drop each axis's weakest components, as far as `rank` and the train's byte budget require.
+
+    Returns what is left, the same tensor as a train, and the RMS of what was dropped.
+    """
     normal, shape = model.in_normal_form(), [len(factor) for factor in model.factors]
     whole, order = normal["tucker_core"], parameters.axis_order or list(range(len(shape)))
     ranks = tucker_ranks(list(whole.shape), parameters.rank)
 
     def size(order: list[int]) -> int:
-        return 8 * train_size([shape[axis] for axis in order], full_ranks([ranks[axis] for axis in order]))
+        return train_size([shape[axis] for axis in order], full_ranks([ranks[axis] for axis in order]))
 
-    if size(order) > parameters.max_factor_bytes and not (parameters.axis_order or parameters.rank):
+    if size(order) > parameters.most_numbers and not (parameters.axis_order or parameters.rank):
         by_length = sorted(order, key=lambda axis: -shape[axis])
         order = min(order, by_length[::2] + by_length[1::2][::-1], key=size)  # a train's ends are cheapest
-    while size(order) > parameters.max_factor_bytes and max(ranks) > 1:
+    while size(order) > parameters.most_numbers and max(ranks) > 1:
         ranks = tucker_ranks(ranks, max(ranks) - 1)
     core = whole[tuple(slice(rank) for rank in ranks)]
     factors = [normal[f"factor_{axis}"][:, :rank] for axis, rank in enumerate(ranks)]
     lost = max(np.sum(whole**2) - np.sum(core**2), 0) if core.size < whole.size else 0
     cores = train_cores([factors[axis] for axis in order], core.transpose(order))
-    return Solution(
-        BlockTT.from_cores(cores, order),
-        stop_reason,
-        components=Components(factors, core),
-        rounding_error=sqrt(lost) / prod(sqrt(length) for length in shape),
-    )
+    dropped = sqrt(lost) / prod(sqrt(length) for length in shape)
+    return Components(factors, core), BlockTT.from_cores(cores, order), dropped
+
+
+def principal_axes(core: Floats, axis: int) -> tuple[Floats, Floats]:
+    """An unfolding's left singular vectors, and its squared singular values, falling."""
+    unfolding = np.moveaxis(core, axis, 0).reshape(core.shape[axis], -1)
+    energies, rotation = np.linalg.eigh(unfolding @ unfolding.T)
+    return rotation[:, ::-1], np.maximum(energies[::-1], 0)
+
+
+def balanced(factors: list[Floats], core: Floats) -> tuple[list[Floats], Floats]:
+    """The same tensor with a core that is even along every axis. The factors carry the sizes."""
+    for _ in range(2):
+        for axis, factor in enumerate(factors):
+            rotation, energies = principal_axes(core, axis)
+            sizes = np.sqrt((energies + 1e-12 * energies[0] + 1e-30) * len(energies))
+            factors[axis] = factor @ (rotation * sizes @ rotation.T)
+            core = mode_product(core, rotation / sizes @ rotation.T, axis)
+    norms = np.array([np.sqrt(np.mean(factor**2)) for factor in factors]) + 1e-30
+    level = np.exp(np.log(norms).mean())
+    return [factor * level / norm for factor, norm in zip(factors, norms, strict=True)], core
 
 
 def train_cores(factors: Sequence[Floats], core: Floats) -> list[Floats]:

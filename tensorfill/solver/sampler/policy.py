@@ -1,0 +1,97 @@
+"""Every choice that the sampler makes by rule, with its reason.
+
+A *lean* chain learns its ranks, and so finds plain low-rank structure. A *rich* chain keeps a high, fixed rank.
+Errors are shares of the values' RMS.
+"""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Assumptions:
+    """What a chain assumes. Chains that assume different things make different errors, and average well."""
+
+    name: str
+    # How freely a component may vary before the data ask for it. With 0, surplus components fade and the
+    # ranks are learnt; above 0, all of them stay, and the mean of the draws acts like a Gaussian process.
+    breadth: float
+    lags: tuple[int, ...] = (1,)  # a slice is predicted from those this many steps before it
+    seasonal: bool = False  # adds the lags of an axis's known cycles
+    outliers: bool = False  # allows for wrong cells
+    noise_by_value: bool = False  # lets the noise grow with the value
+    heavy_tails: bool = False  # allows for unusual slices
+    noise_trust: float = 1.0
+
+    @property
+    def lean(self) -> bool:
+        return self.breadth == 0
+
+
+# Which chains run.
+
+LEAN = Assumptions("lean", breadth=0)
+RICH = (  # in order of use
+    Assumptions("smooth", breadth=0.2, lags=(1, 2), seasonal=True),
+    Assumptions("broad", breadth=1.0, noise_by_value=True),
+    Assumptions(
+        "heavy-tailed", breadth=0.3, lags=(1, 2), heavy_tails=True, outliers=True, noise_by_value=True
+    ),
+    Assumptions("even", breadth=0.5, seasonal=True, noise_trust=0.5),
+)
+# The other chains fit a spike before they learn to doubt it. Data of a kurtosis over SPIKY get one that doubts
+# from its first sweep.
+ROBUST, SPIKY = Assumptions("robust", breadth=0, outliers=True), 15
+# Past this many cells, memory counts for more than variety: two rich chains run, and one axis order is tried.
+LARGE = 2_000_000
+
+# How much they run. `effort.py` turns the number of cells into a budget, and spends it within these.
+
+MOST_RANK = 64  # of CP, or on an axis of Tucker; a sweep costs its square for each cell
+ENOUGH_SWEEPS = 150  # ranks are lowered until the budget covers this many
+FEWEST_SWEEPS, MOST_SWEEPS = 40, 1200  # with fewer a chain has not cooled; with more its mean no longer moves
+# A round is a few sweeps of each chain, and then a draw and a progress event. Rounding costs time for each draw.
+STRIDE, MOST_ROUNDS = 3, 120
+TOLERANCE = 0.02  # the blend has settled when a round moves it by this share of its error
+
+# Inside a chain.
+
+# Data with a mean start hot: the noise variance starts at 1, and falls by at most this factor in a sweep.
+# Strong components then settle before weak ones can fit noise.
+COOLING = 1.3
+OVERSHOOT = (
+    0.8  # of the step to the conditional mean (Adler's over-relaxation); it crosses narrow valleys sooner
+)
+WARM_SWEEPS = (
+    20  # until then a rich chain's errors are mostly unfitted structure, and say nothing of the noise
+)
+NOISE_PERIOD = 8  # sweeps between updates of the noise levels, each of which costs about a sweep
+TAILS = 4  # Student's degrees of freedom for wrong cells; twice as many for unusual slices
+# A lean chain keeps a component whose energy is this many times what noise alone would give it.
+SIGNIFICANT = 2
+CLEAN_EDGE = (
+    2,
+    10,
+)  # a spectrum has one if it spans this range of multiples of that level, with nothing inside
+NEWBORN = 0.3  # a new component's size over the weakest one's: large enough to grow, too small to disturb
+
+# The search.
+
+FOUND = 0.7  # a chain whose error is under this many deviations has found structure
+PROGRESS, PATIENCE = 0.97, 12  # a search goes on while its error falls to this share within this many sweeps
+SMALL = (
+    10_000  # with fewer cells a sweep costs less than measuring it, so a round of the search is STRIDE sweeps
+)
+ORDERS_TO_ARRANGE = range(
+    4, 11
+)  # three axes have too few orders to need a search, and more than ten too many
+
+# Which chains count.
+
+# With this many cells for each unknown, even a perfect prior would lower the error by only 5%.
+CELLS_PER_UNKNOWN = 10
+# A lean chain converges first. If burn-in leaves its error this many times the best, it will not catch up.
+LAGGING = 1.15
+LEAST_WEIGHT = 0.03  # a chain that would count for less is not worth its sweeps
+
+# The result. Rounding may move it by this share of the error, which adds 1% to that error.
+ROUNDING = 0.15

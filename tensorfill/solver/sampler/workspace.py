@@ -1,0 +1,80 @@
+"""A task's cells with their axes in one order, and all that the chains on them share."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from tensorfill.solver.algebra.spectral import has_mean
+from tensorfill.solver.kernels.layout import SortedObservations
+from tensorfill.solver.sampler.chain import Chain
+from tensorfill.solver.sampler.effort import Effort
+from tensorfill.solver.sampler.factorisations.base import Factorisation
+from tensorfill.solver.sampler.gauge import Gauge
+from tensorfill.solver.sampler.policy import Assumptions
+from tensorfill.solver.sampler.state import ChainState, Stage
+from tensorfill.solver.task import Task
+
+
+@dataclass(frozen=True)
+class Workspace:
+    order: tuple[int, ...]
+    task: Task  # with its axes in that order
+    cells: SortedObservations
+    gauge: Gauge
+    effort: Effort
+
+    @staticmethod
+    def of(task: Task, order: Sequence[int] | None = None) -> "Workspace":
+        order = tuple(order or range(task.kept.order))
+        task = task.transposed(order)
+        effort = Effort(task.kept.shape, len(task.kept), task.parameters.most_numbers)
+        return Workspace(order, task, SortedObservations(task.kept), Gauge(task), effort)
+
+    def lean_chain(
+        self,
+        kind: type[Factorisation],
+        rank: int,
+        limits: Sequence[int],
+        assumptions: Assumptions,
+        rng: np.random.Generator,
+    ) -> Chain:
+        """A chain that starts at `rank`, and learns its ranks within `limits`."""
+        kept = self.task.kept
+        ranks, hot = kind.ranks_at(rank, kept.shape, limits), has_mean(kept.values)
+        start = (
+            kind.near_the_mean(kept.shape, ranks, rng) if hot else kind.from_the_spectrum(kept, ranks, rng)
+        )
+        return self._chain(start, assumptions, limits, hot, "search", rng)
+
+    def rich_chain(
+        self,
+        kind: type[Factorisation],
+        ranks: Sequence[int],
+        assumptions: Assumptions,
+        rng: np.random.Generator,
+    ) -> Chain:
+        start = kind.near_the_mean(self.effort.shape, ranks, rng)
+        return self._chain(start, assumptions, ranks, True, "burn-in", rng)
+
+    def _chain(
+        self,
+        start: Factorisation,
+        assumptions: Assumptions,
+        limits: Sequence[int],
+        hot: bool,
+        stage: Stage,
+        rng: np.random.Generator,
+    ) -> Chain:
+        seed = int(rng.integers(2**31))
+        state = ChainState(
+            start.name,
+            start.arrays(),
+            assumptions,
+            list(limits),
+            seed,
+            hot,
+            stage,
+            first_rank=max(start.ranks),
+        )
+        return Chain(state, self.cells)
