@@ -8,6 +8,7 @@ from tensorfill.core.arrays import Floats, Integers
 # Numbers of cells.
 FEW = 10  # a slice with this many starts to speak for itself, and a weak prior counts for as much
 ENOUGH = 30  # from this many on, a mean error says something
+MANY = 1000  # from this many on, chance matters little
 PLENTY = 20_000  # a sample of this many gives any statistic to about 1%
 
 # Errors, as shares of the values' RMS.

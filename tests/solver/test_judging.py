@@ -78,9 +78,8 @@ def test_correcting_independent_errors_does_no_harm(shape):
         judgement, cells, gaps = judged(normal(seed, shape))
         if (weights := judgement.calibration.correction_weights) is not None:
             neighbourhood = Neighbourhood(cells, Correction(weights, cells.values.astype(np.float32)))
-            assert (
-                neighbourhood.apply(gaps, np.zeros(len(gaps)))[0].std() < 0.15
-            )  # which adds 1% to the error
+            shifts, _ = neighbourhood.apply(gaps, np.zeros(len(gaps)))
+            assert shifts.std() < 0.2  # which adds 2% to the error
         assert judgement.estimates.std() < 0.2
 
 

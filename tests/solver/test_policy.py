@@ -10,7 +10,7 @@ from tensorfill.solver.sampler import policy
 from tensorfill.solver.sampler.effort import Effort
 from tensorfill.solver.sampler.ensemble import Ensemble
 from tensorfill.solver.sampler.factorisations.base import Sizing
-from tensorfill.solver.sampler.weighing import drop_laggards, drop_rich_if_plain, weigh
+from tensorfill.solver.sampler.weighing import drop_rich_if_plain, weigh
 from tensorfill.solver.sampler.workspace import Workspace
 from tests.support.tensors import random_train, sample, task_of
 
@@ -85,11 +85,11 @@ def test_the_robust_chain_stands_alone_among_faults():
     assert weighed(errors, faults=faults) == {policy.ROBUST: 1}
 
 
-def test_only_a_lean_chain_is_dropped_for_lagging():
-    drop_laggards(
-        ensemble := ensemble_of({policy.LEAN: noise(0.2, 0), SMOOTH: noise(0.1, 1), BROAD: noise(0.5, 2)})
-    )
-    assert set(weights(ensemble)) == {SMOOTH, BROAD}
+def test_a_chain_that_strays_where_no_held_cell_lies_is_marked_down():
+    ensemble = ensemble_of({each: noise(0.1, seed) for seed, each in enumerate(policy.RICH)})
+    ensemble.members[0].latest[ensemble.gauge.anywhere][::50] += 10
+    weigh(ensemble, prefers_lean=False)
+    assert weights(ensemble) == pytest.approx(dict.fromkeys(policy.RICH[1:], 1 / 3), abs=0.05)
 
 
 @pytest.mark.parametrize(

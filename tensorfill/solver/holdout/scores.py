@@ -7,12 +7,11 @@ from tensorfill.core.observations import Observations
 from tensorfill.core.report import Coverage, Holdout, HoldoutSample, QuantityScores
 from tensorfill.solver.holdout.cross_fit import cross_fit
 from tensorfill.solver.holdout.split import Split
-from tensorfill.solver.measures import rms
+from tensorfill.solver.measures import MANY, rms
 from tensorfill.solver.prepare.quantities import Quantities, quantity_column
 
 WEAK = 0.8  # the error, over the mean's, from which a fit is in doubt
 _LEVELS = (0.5, 0.8, 0.9, 0.95, 0.99)
-_MOST_LISTED = 1000  # quantities, and cells for a plot
 
 
 def score(
@@ -32,8 +31,8 @@ def score(
             "coverage": float(covered[0.9][rows].mean()),
         }
 
-    listed = [] if quantities.axis is None else np.unique(column)[:_MOST_LISTED].tolist()
-    sample = slice(None, None, -(-len(held) // _MOST_LISTED))
+    listed = [] if quantities.axis is None else np.unique(column)[:MANY].tolist()
+    sample = slice(None, None, -(-len(held) // MANY))
     actual, predicted = (
         quantities.restore(held.indices, values)[sample].tolist() for values in (held.values, estimates)
     )

@@ -14,12 +14,10 @@ from tensorfill.core.observations import Observations, fibre_places
 from tensorfill.solver.holdout.cross_fit import cross_fit
 from tensorfill.solver.kernels.neighbours import CORRECTIONS, MISFIT, ROWS, WEIGHT, look_along
 from tensorfill.solver.kernels.threads import for_ranges
-from tensorfill.solver.measures import ENOUGH, advantage, rms, tempered
+from tensorfill.solver.measures import CLEAR, ENOUGH, MANY, advantage, rms, tempered
 from tensorfill.solver.prepare.quantities import Quantities
 
-_PRIOR_CELLS, _PRIOR_SHARE = 60, 0.01  # the ridge on the weights
-_LEAST_ADVANTAGE, _MANY_HELD = 1.5, 1000  # standard errors; weights from many cells can do little harm
-_LEAST_EFFECT = 0.04  # of an axis's correction, over the error
+_LEAST_EFFECT = 0.04  # of an axis's correction, over the error; each axis costs every query a search
 
 
 @dataclass(frozen=True)
@@ -124,10 +122,8 @@ def learn(
         parts,
         lambda others, own: _regress(features[:, others], errors[others], sizes[others]) @ features[:, own],
     )
-    emphasis = tempered(np.hypot(errors, errors - shifts) / sizes) / sizes
-    if advantage(emphasis * (errors - shifts), emphasis * errors) < (
-        _LEAST_ADVANTAGE if len(held) < _MANY_HELD else 0
-    ):
+    # Weights from many cells can do little harm.
+    if advantage(errors - shifts, errors) < (CLEAR if len(held) < MANY else 0):
         return None
     weights = np.zeros((kept.order, CORRECTIONS))
     weights[axes] = _regress(features, errors, sizes).reshape(-1, CORRECTIONS)
@@ -135,13 +131,12 @@ def learn(
 
 
 def _regress(features: Floats, errors: Floats, sizes: Floats) -> Floats:
-    """Ridge regression, with rows that stand out in either their error or their features counted for less."""
+    """Ridge regression, in which cells with large errors count for less."""
     features, errors = features / sizes, errors / sizes
-    leverage = np.mean(features**2 / (np.mean(features**2, 1, keepdims=True) + 1e-300), 0)
-    emphasis = tempered(np.sqrt(errors**2 + leverage * np.mean(errors**2)))
+    emphasis = tempered(np.abs(errors))
     features, errors = features * emphasis, errors * emphasis
     scales = np.sqrt(np.mean(features**2, 1)) + 1e-100
     features /= scales[:, None]
-    ridge = (_PRIOR_CELLS + _PRIOR_SHARE * len(errors)) * np.eye(len(features))
+    ridge = 2 * ENOUGH * np.eye(len(features))
     weights: Floats = np.linalg.solve(features @ features.T + ridge, features @ errors) / scales
     return weights

@@ -13,10 +13,9 @@ from tensorfill.core.arrays import Floats, Indices, Integers, Mask
 from tensorfill.core.observations import Observations
 from tensorfill.solver.holdout.cross_fit import cross_fit
 from tensorfill.solver.holdout.scores import conformal_quantile
-from tensorfill.solver.measures import ENOUGH, FEW, PLENTY, PRECISION
+from tensorfill.solver.measures import ENOUGH, FEW, MANY, PLENTY, PRECISION
 
 NO_FEATURES = np.zeros((0, 0))
-_MOST_QUANTILES = 1000
 _CELLS_PER_SLICE = 400  # which give its error to about 5%
 # The weights before the holdout speaks: a constant, the slices' noise, their sparsity, and the estimate's size.
 # The correction's local features follow.
@@ -107,7 +106,7 @@ def calibrated(
         return np.exp(logs)
 
     ratios = errors / cross_fit(parts, expected)
-    count = min(len(ratios), _MOST_QUANTILES)
+    count = min(len(ratios), MANY)
     places = -(-np.arange(1, count + 1) * (len(ratios) + 1) // (count + 1)) - 1
     noise, weights[1] = guess.noise * weights[1], 1
     return replace(guess, noise=noise, weights=weights, ratios=np.sort(ratios)[places]), ratios
@@ -124,7 +123,7 @@ def _regress(features: Floats, errors: Floats, start: Floats | None) -> Floats:
         weights[0] = np.log(np.mean(errors / np.exp(prior @ features)))
     inverse = np.linalg.inv(features @ features.T + np.diag(penalty))
     for _ in range(8 if start is None else 3):
-        surprise = np.minimum(errors / np.exp(weights @ features), 10) - 1
+        surprise = errors / np.exp(weights @ features) - 1
         weights += (inverse @ (features @ surprise - penalty * (weights - prior))).clip(-1, 1)
     weights[1:3] = np.maximum(weights[1:3], 0)  # less to go on never narrows an interval
     return weights

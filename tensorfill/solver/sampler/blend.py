@@ -17,7 +17,7 @@ from tensorfill.solver.sampler.ensemble import Ensemble
 from tensorfill.solver.sampler.result import Reduction, as_train, posterior
 from tensorfill.solver.sampler.search import Candidate
 from tensorfill.solver.sampler.state import ChainState
-from tensorfill.solver.sampler.weighing import drop_laggards, drop_rich_if_plain, weigh
+from tensorfill.solver.sampler.weighing import drop_rich_if_plain, weigh
 from tensorfill.solver.sampler.workspace import Workspace
 from tensorfill.solver.task import Resume, Solution, Task
 
@@ -57,8 +57,9 @@ def blend(
     ensemble = Ensemble(
         [*others, *(each.chain for each in lean if np.isfinite(each.error))], workspace, stride
     )
-    if lean[0].exact or _burn_in(ensemble, rounds):
+    if lean[0].exact:
         return _exact(ensemble, reduce)
+    _burn_in(ensemble, rounds)
     for member in ensemble.members:
         member.chain.enter("sampling")
     if not len(gauge.held):
@@ -81,19 +82,12 @@ def _share(rounds: float, start: float, end: float) -> int:
     return max(1, round(rounds * (end - start) / (1 - SEARCH_END)))
 
 
-def _burn_in(ensemble: Ensemble, rounds: float) -> bool:
-    """Returns whether a lean chain went on to fit exactly, in which case it alone is kept."""
+def _burn_in(ensemble: Ensemble, rounds: float) -> None:
     for member in ensemble.members:
         member.chain.enter("burn-in")
     for _ in range(3):
         ensemble.run("burn-in", _share(rounds / 3, SEARCH_END, BURN_IN_END), BURN_IN_END)
-        for member in ensemble.members:
-            if member.lean and ensemble.gauge.is_exact(member.values, member.chain.factors.unknowns):
-                ensemble.keep([member])
-                return True
         drop_rich_if_plain(ensemble)
-    drop_laggards(ensemble)
-    return False
 
 
 def _exact(ensemble: Ensemble, reduce: Reduction) -> tuple[Solution, Resume]:

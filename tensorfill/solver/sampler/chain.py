@@ -78,7 +78,7 @@ class Chain:
         state, factors, cells, roots = self._state, self.factors, self._cells, self._roots
         if not state.priors:
             state.priors, relearn = [self._new_prior(axis) for axis in range(len(factors))], True
-        floor = 0.2 * min(state.noise, 1) ** 0.5 if self.assumptions.lean else 0.0
+        floor = policy.FLOOR * min(state.noise, 1) ** 0.5 if self.assumptions.lean else 0.0
         factors.draw_core(cells, roots, state.noise, rng, heat)
         for axis, (prior, (left, right)) in enumerate(zip(state.priors, factors.sides, strict=True)):
             if relearn:
@@ -99,7 +99,7 @@ class Chain:
 
     def _new_prior(self, axis: int) -> AxisPrior:
         cycles = self._cells.observations.axes[axis].cycles[:2] if self.assumptions.seasonal else ()
-        lags = sorted({*self.assumptions.lags, *cycles}) if self._is_elaborate else []
+        lags = sorted({1, 2, *cycles}) if self._is_elaborate else []
         return AxisPrior.blank(self.factors.shape[axis], self.factors.sides[axis], lags)
 
     def _set_noise(self, noise: float) -> None:
@@ -120,11 +120,9 @@ class Chain:
 
     def _resize(self, rng: np.random.Generator, grows: bool) -> None:
         state, cells = self._state, len(self._cells)
-        # The closer the unknowns come to the cells in number, the more energy noise can give a component.
-        freedom = max(1 - self.factors.unknowns / cells, 0.3)
-        least = state.first_rank if grows and state.noise > 0.1 else 1
-        # While the error falls fast, what is left of it looks like structure.
-        may_grow = grows and state.noise > 0.6 * state.noise_when_resized
+        freedom = max(1 - self.factors.unknowns / cells, policy.LEAST_FREEDOM)
+        least = state.first_rank if grows and state.noise > policy.UNFITTED else 1
+        may_grow = grows and state.noise > policy.FALLING * state.noise_when_resized
         sizing = Sizing(state.noise / cells / freedom, least, grows, may_grow)
         self.factors, state.noise_when_resized = self.factors.resized(sizing, self.limits, rng), state.noise
         state.priors, state.has_clean_edge = [], bool(sizing.clean_edges)

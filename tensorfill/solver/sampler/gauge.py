@@ -1,35 +1,37 @@
 """Measures a sampler's progress on a fixed, small set of cells."""
 
 from collections.abc import Sequence
+from math import prod
 
 import numpy as np
 
-from tensorfill.core.arrays import Floats, Singles
+from tensorfill.core.arrays import Floats, Indices, Singles
+from tensorfill.core.observations import Observations
 from tensorfill.solver.kernels.layout import pack
-from tensorfill.solver.measures import EXACT, NEGLIGIBLE, rms
+from tensorfill.solver.kernels.lookup import CellIndex
+from tensorfill.solver.measures import EXACT, MANY, NEGLIGIBLE, PLENTY, rms
 from tensorfill.solver.monitor import convergence_ratio
 from tensorfill.solver.sampler import policy
 from tensorfill.solver.task import Task
 
-_MOST_KEPT_CELLS = 2000
 _CORNER, _VECTORS = (64, 12), 4
 
 
 class Gauge:
-    """Its cells are the holdout, a sample of the kept cells, and a corner of the first unfolding.
+    """Its cells are the holdout, a sample of the kept cells, a corner of the first unfolding, and random gaps.
 
     The corner's leading singular vectors stand in for U in the convergence ratio.
     """
 
     def __init__(self, task: Task) -> None:
         kept, tolerance, rng = task.kept, task.parameters.tolerance, np.random.default_rng(0)
-        sample = kept.take(rng.choice(len(kept), min(len(kept), _MOST_KEPT_CELLS), replace=False))
+        sample = kept.take(rng.choice(len(kept), min(len(kept), 2 * MANY), replace=False))
         rows = rng.choice(kept.shape[0], min(kept.shape[0], _CORNER[0]), replace=False)
         corner = np.repeat(sample.indices[None, : _CORNER[1]], len(rows), 0)
         corner[:, :, 0] = rows[:, None]
-        groups = task.held.indices, sample.indices, corner.reshape(-1, kept.order)
+        groups = task.held.indices, sample.indices, corner.reshape(-1, kept.order), _random_gaps(kept, rng)
         ends = np.cumsum([0, *map(len, groups)]).tolist()
-        self._in_held, self._in_sample, self._in_corner = map(slice, ends, ends[1:])
+        self._in_held, self._in_sample, self._in_corner, self.anywhere = map(slice, ends, ends[1:])
         self.observed, self.indices = slice(ends[2]), np.concatenate(groups)
         self.keys, self.held, self.deviation = (
             pack(self.indices, kept.shape),
@@ -79,3 +81,12 @@ class Gauge:
         )
         self._last, self._vectors = values, U
         return ratio <= self.tolerance and moved <= self.tolerance * noise
+
+
+def _random_gaps(kept: Observations, rng: np.random.Generator) -> Indices:
+    """How chains treat the cells that they fit says nothing of gaps. In a sparse tensor, nearly any cell is a gap."""
+    cells = rng.integers(kept.shape, size=(min(len(kept) // 4, PLENTY) + 1, kept.order), dtype=np.int32)
+    if 50 * len(kept) < prod(kept.shape):
+        return cells
+    gaps: Indices = cells[CellIndex(kept.indices).rows(cells) < 0]
+    return gaps if len(gaps) else cells

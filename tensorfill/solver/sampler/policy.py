@@ -15,8 +15,7 @@ class Assumptions:
     # How freely a component may vary before the data ask for it. With 0, surplus components fade and the
     # ranks are learnt; above 0, all of them stay, and the mean of the draws acts like a Gaussian process.
     breadth: float
-    lags: tuple[int, ...] = (1,)  # a slice is predicted from those this many steps before it
-    seasonal: bool = False  # adds the lags of an axis's known cycles
+    seasonal: bool = False  # predicts a slice from the one a cycle before it, as well as from the last two
     outliers: bool = False  # allows for wrong cells
     noise_by_value: bool = False  # lets the noise grow with the value
     heavy_tails: bool = False  # allows for unusual slices
@@ -31,11 +30,9 @@ class Assumptions:
 
 LEAN = Assumptions("lean", breadth=0)
 RICH = (  # in order of use
-    Assumptions("smooth", breadth=0.2, lags=(1, 2), seasonal=True),
+    Assumptions("smooth", breadth=0.2, seasonal=True),
     Assumptions("broad", breadth=1.0, noise_by_value=True),
-    Assumptions(
-        "heavy-tailed", breadth=0.3, lags=(1, 2), heavy_tails=True, outliers=True, noise_by_value=True
-    ),
+    Assumptions("heavy-tailed", breadth=0.3, heavy_tails=True, outliers=True, noise_by_value=True),
     Assumptions("even", breadth=0.5, seasonal=True, noise_trust=0.5),
 )
 # The other chains fit a spike before they learn to doubt it. Data of a kurtosis over SPIKY get one that doubts
@@ -73,6 +70,13 @@ CLEAN_EDGE = (
     10,
 )  # a spectrum has one if it spans this range of multiples of that level, with nothing inside
 NEWBORN = 0.3  # a new component's size over the weakest one's: large enough to grow, too small to disturb
+FLOOR = 0.2  # on a lean component's prior variance, in the others' and in noise deviations; a faded one can return
+# That level is divided by the share of cells that the unknowns leave free, but by no less than this.
+LEAST_FREEDOM = 0.3
+UNFITTED = (
+    0.1  # while the noise variance is above this, it may be all structure, and no rank falls below its start
+)
+FALLING = 0.6  # nor does one grow while that variance falls to this share between resizings
 
 # The search.
 
@@ -89,8 +93,9 @@ ORDERS_TO_ARRANGE = range(
 
 # With this many cells for each unknown, even a perfect prior would lower the error by only 5%.
 CELLS_PER_UNKNOWN = 10
-# A lean chain converges first. If burn-in leaves its error this many times the best, it will not catch up.
-LAGGING = 1.15
+ROBUST_SLACK = (
+    1.2  # among outliers, the robust chain stands alone if its usual error is within this of the least
+)
 LEAST_WEIGHT = 0.03  # a chain that would count for less is not worth its sweeps
 
 # The result. Rounding may move it by this share of the error, which adds 1% to that error.

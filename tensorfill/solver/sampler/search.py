@@ -44,11 +44,9 @@ def best_cp(workspace: Workspace, rank: int | None, rng: np.random.Generator) ->
 def cp_chain(
     workspace: Workspace, rank: int | None, assumptions: policy.Assumptions, rng: np.random.Generator
 ) -> Chain:
-    """A hot start is wide, because a CP component that is added later grows slowly."""
-    first = HIGH_START if rank or has_mean(workspace.task.kept.values) else LOW_START
-    return workspace.lean_chain(
-        CP, first, [rank or workspace.effort.cp_rank(len(policy.RICH))], assumptions, rng
-    )
+    """It starts wide, because a CP component that is added later grows slowly."""
+    limit = rank or workspace.effort.cp_rank(len(policy.RICH))
+    return workspace.lean_chain(CP, HIGH_START, [limit], assumptions, rng)
 
 
 def best_of(
@@ -63,8 +61,7 @@ def best_of(
 
     def better(best: Candidate | None, workspace: Workspace, rank: int) -> Candidate:
         new = run(workspace, workspace.lean_chain(kind, rank, limits_in(workspace), policy.LEAN, rng))
-        # The first order makes the smallest train, so a later one must win by a tenth.
-        return new if best is None or new.exact or new.error < 0.9 * best.error else best
+        return new if best is None or new.exact or new.error < best.error else best
 
     best = None
     for order in orders:
@@ -126,6 +123,7 @@ def run(workspace: Workspace, chain: Chain) -> Candidate:
         )
         if candidate.error < policy.PROGRESS * lowest:
             lowest, improved = candidate.error, chain.sweeps
+        # A chain that has found nothing yet may be about to.
         patience = policy.PATIENCE * (1 if candidate.found else 2)
         spent = chain.sweeps >= min(improved + patience, policy.MOST_SWEEPS)
         # A chain that is closing in on an exact fit needs no later phase, and may use their share of the limits.

@@ -18,22 +18,11 @@ def drop_rich_if_plain(ensemble: Ensemble) -> None:
 
     That holds only with many cells for each unknown. With few, weak components hide in the noise.
     """
-    if sizes := _mean_errors(ensemble):
-        best = min(sizes, key=lambda member: sizes[member])
+    if len(ensemble.gauge.held) and (members := ensemble.members):
+        best = min(members, key=lambda member: np.abs(ensemble.gauge.held_errors(member.values)).mean())
         plenty = len(ensemble.workspace.cells) >= policy.CELLS_PER_UNKNOWN * best.chain.factors.unknowns
         if best.chain.has_clean_edge and plenty:
-            ensemble.keep([member for member in ensemble.members if member.lean])
-
-
-def drop_laggards(ensemble: Ensemble) -> None:
-    if sizes := _mean_errors(ensemble):
-        most = policy.LAGGING * min(sizes.values())
-        ensemble.keep([member for member, size in sizes.items() if size <= most or not member.lean])
-
-
-def _mean_errors(ensemble: Ensemble) -> dict[Member, float]:
-    members = ensemble.members if len(ensemble.gauge.held) else []
-    return {member: float(np.abs(ensemble.gauge.held_errors(member.values)).mean()) for member in members}
+            ensemble.keep([member for member in members if member.lean])
 
 
 def weigh(ensemble: Ensemble, prefers_lean: bool) -> Floats:
@@ -42,31 +31,35 @@ def weigh(ensemble: Ensemble, prefers_lean: bool) -> Floats:
     if not ensemble.members:
         return np.zeros(len(gauge.held))
     errors = {member: gauge.held_errors(member.values) for member in ensemble.members}
-    members = _simplest(_trusted(errors, gauge.held.values), errors, prefers_lean)
+    members = _robust_among_outliers(errors, gauge.held.values) or _simplest(errors, prefers_lean)
     table = np.array([errors[member] for member in members])
-    for member, weight in zip(members, _weights(table), strict=True):
+    # A chain can go astray in a corner that the holdout missed. Random gaps show that, with no need of their values.
+    elsewhere = _straying(np.array([member.values[gauge.anywhere] for member in members]))
+    astray = np.maximum(elsewhere - _straying(table), 0)
+    for member, weight in zip(members, _weights(table, astray), strict=True):
         member.weight = float(weight)
     ensemble.keep([member for member in members if member.weight >= policy.LEAST_WEIGHT])
     parts = ensemble.workspace.task.parts
     return gauge.held.values - cross_fit(
-        parts, lambda others, own: _weights(table[:, others]) @ table[:, own]
+        parts, lambda others, own: _weights(table[:, others], astray) @ table[:, own]
     )
 
 
-def _trusted(errors: dict[Member, Floats], held: Floats) -> list[Member]:
-    robust = [member for member in errors if member.chain.assumptions == policy.ROBUST]
-    usual = {member: usual_error(each) for member, each in errors.items()}
-    is_spoilt = any(has_outliers(held, held - each) for each in errors.values())
-    if robust and is_spoilt and usual[robust[0]] <= 1.2 * min(usual.values()):
-        return robust
-    best = min(errors, key=lambda member: rms(errors[member]))
-    return [member for member in errors if member is best or member not in robust]
+def _robust_among_outliers(errors: dict[Member, Floats], held: Floats) -> list[Member]:
+    """Outliers among the held cells drown the chains' differences in squared error, so the usual error decides."""
+    if not any(has_outliers(held, held - each) for each in errors.values()):
+        return []
+    most = policy.ROBUST_SLACK * min(map(usual_error, errors.values()))
+    return [
+        each
+        for each in errors
+        if each.chain.assumptions == policy.ROBUST and usual_error(errors[each]) <= most
+    ]
 
 
-def _simplest(
-    members: Sequence[Member], errors: dict[Member, Floats], prefers_lean: bool
-) -> Sequence[Member]:
+def _simplest(errors: dict[Member, Floats], prefers_lean: bool) -> Sequence[Member]:
     """A lean chain stands alone if it clearly beats the rest or, where it is preferred, is not clearly beaten."""
+    members = list(errors)
     best = min(members, key=lambda member: rms(errors[member]))
     for member in members:
         if prefers_lean and member.lean and advantage(errors[best], errors[member]) < CLEAR:
@@ -77,15 +70,21 @@ def _simplest(
     )
 
 
-def _weights(errors: Floats) -> Floats:
+def _straying(values: Floats) -> Floats:
+    """Each chain's mean squared distance from the median chain."""
+    squares: Floats = np.mean((values - np.median(values, 0)) ** 2, 1)
+    return squares
+
+
+def _weights(errors: Floats, astray: Floats) -> Floats:
     """For members x cells of errors: the least-squares weights that sum to 1, with none negative.
 
-    A ridge worth ENOUGH cells draws them towards being equal.
+    `astray` counts as more squared error, and a ridge worth ENOUGH cells draws them towards being equal.
     """
     errors = errors * tempered(np.median(np.abs(errors), 0))
     sizes = np.linalg.norm(errors, axis=1)
     members, cells = errors.shape
-    ridge = np.sqrt(ENOUGH / cells) * np.eye(members)
+    ridge = np.diag(np.sqrt(ENOUGH / cells + cells * astray / (sizes.min() ** 2 + 1e-100)))
     # The sum of squares is homogeneous, so pulling the weights' sum towards 1 changes their size and not their shares.
     rows = np.vstack([errors.T / (sizes.min() + 1e-100), ridge, np.ones(members)])
     weights: Floats = nnls(rows, np.eye(1, len(rows), len(rows) - 1)[0])[0]

@@ -9,7 +9,7 @@ from tensorfill.core.arrays import Floats
 from tensorfill.core.parameters import Parameters
 from tensorfill.core.report import StopReason
 from tensorfill.solver.algebra.ranks import feasible_ranks
-from tensorfill.solver.algebra.spectral import HIGH_START, has_mean, spectral_train
+from tensorfill.solver.algebra.spectral import has_mean, spectral_train
 from tensorfill.solver.algebra.train import BlockTT
 from tensorfill.solver.measures import EXACT, PRECISION, rms
 from tensorfill.solver.methods.paths import FALL, WORTHWHILE
@@ -22,7 +22,6 @@ from tensorfill.solver.monitor import HOLDOUT_END
 FIRST_LEVEL = 0.1  # the last is PRECISION
 LOWEST_FLOOR = 0.001  # in levels
 _STEEPEST_FALL = 100.0
-_FOUND = 0.9  # the error, as a share of the values' RMS, below which a start has found something
 _MOST_IN_A_STAGE = 12
 
 
@@ -71,20 +70,15 @@ class Path(ABC):
     def first_stage(
         self, constant_ranks: tuple[int, int], spectral_ranks: tuple[int, int], level: float
     ) -> Iterate:
-        """From the start that suits the values and, while that finds little, from others. Ranks are first, inner."""
+        """From the constant or, if the values have no mean, from their spectrum. Ranks are first, inner."""
         cells = self.problem.cells
-        constant, spectral = (self._constant, constant_ranks), (self._spectral, spectral_ranks)
-        plans = [constant, spectral] if has_mean(cells.values) else [spectral, constant]
-        tried: list[Iterate] = []
         # For a matrix, sweeps are the power method, which needs no help.
-        for cores, ranks in (
-            [constant] if cells.order == 2 else [*plans, (self._spectral, (HIGH_START, HIGH_START))]
-        ):
-            wanted = self._allowed([ranks[0], *[ranks[1]] * (cells.order - 2)])
-            tried.append(self.stage(self.at_ranks(self._zero(cores(wanted)), wanted), level))
-            if self.score(tried[-1]) < _FOUND * rms(cells.values) or self.is_over(tried[-1]):
-                break
-        return min(tried, key=self.score)
+        is_led = cells.order == 2 or has_mean(cells.values)
+        cores, (first, inner) = (
+            (self._constant, constant_ranks) if is_led else (self._spectral, spectral_ranks)
+        )
+        wanted = self._allowed([first, *[inner] * (cells.order - 2)])
+        return self.stage(self.at_ranks(self._zero(cores(wanted)), wanted), level)
 
     def _constant(self, ranks: list[int]) -> list[Floats]:
         return [np.full((1, size, 1), size**-0.5) for size in self.problem.shape[1:]]
