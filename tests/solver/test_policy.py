@@ -10,7 +10,7 @@ from tensorfill.solver.sampler import policy
 from tensorfill.solver.sampler.effort import Effort
 from tensorfill.solver.sampler.ensemble import Ensemble
 from tensorfill.solver.sampler.factorisations.base import Sizing
-from tensorfill.solver.sampler.weighing import drop_rich_if_plain, weigh
+from tensorfill.solver.sampler.weighing import drop_needless, weigh
 from tensorfill.solver.sampler.workspace import Workspace
 from tests.support.tensors import random_train, sample, task_of
 
@@ -29,7 +29,10 @@ def ensemble_of(errors, faults=0, clean_edge=False, unknowns=100):
         values = np.pad(truth - own, (0, len(workspace.gauge.keys) - HELD))
         factors = SimpleNamespace(at=lambda _: values, unknowns=unknowns)
         return SimpleNamespace(
-            assumptions=assumptions, factors=factors, has_clean_edge=clean_edge and assumptions.lean
+            name=assumptions.name,
+            assumptions=assumptions,
+            factors=factors,
+            has_clean_edge=clean_edge and assumptions.lean,
         )
 
     return Ensemble([chain(*each) for each in errors.items()], workspace, 1)
@@ -85,6 +88,13 @@ def test_the_robust_chain_stands_alone_among_faults():
     assert weighed(errors, faults=faults) == {policy.ROBUST: 1}
 
 
+def test_only_a_lean_chain_is_dropped_for_lagging():
+    drop_needless(
+        ensemble := ensemble_of({policy.LEAN: noise(0.2, 0), SMOOTH: noise(0.1, 1), BROAD: noise(0.5, 2)})
+    )
+    assert set(weights(ensemble)) == {SMOOTH, BROAD}
+
+
 def test_a_chain_that_strays_where_no_held_cell_lies_is_marked_down():
     ensemble = ensemble_of({each: noise(0.1, seed) for seed, each in enumerate(policy.RICH)})
     ensemble.members[0].latest[ensemble.gauge.anywhere][::50] += 10
@@ -98,7 +108,7 @@ def test_a_chain_that_strays_where_no_held_cell_lies_is_marked_down():
 )
 def test_rich_chains_are_dropped_only_if_the_structure_is_plain(lean_error, clean_edge, unknowns, is_plain):
     errors = {policy.LEAN: noise(lean_error, 0), SMOOTH: noise(0.1, 1)}
-    drop_rich_if_plain(ensemble := ensemble_of(errors, clean_edge=clean_edge, unknowns=unknowns))
+    drop_needless(ensemble := ensemble_of(errors, clean_edge=clean_edge, unknowns=unknowns))
     assert (SMOOTH not in weights(ensemble)) == is_plain
 
 

@@ -17,7 +17,7 @@ from tensorfill.solver.sampler.ensemble import Ensemble
 from tensorfill.solver.sampler.result import Reduction, as_train, posterior
 from tensorfill.solver.sampler.search import Candidate
 from tensorfill.solver.sampler.state import ChainState
-from tensorfill.solver.sampler.weighing import drop_rich_if_plain, weigh
+from tensorfill.solver.sampler.weighing import drop_needless, held_errors, reweigh, weigh
 from tensorfill.solver.sampler.workspace import Workspace
 from tensorfill.solver.task import Resume, Solution, Task
 
@@ -30,12 +30,13 @@ class Paused:
     weights: list[float]
     order: tuple[int, ...]
     stride: int
+    held_errors: dict[str, Floats]
 
     @staticmethod
     def of(ensemble: Ensemble) -> "Paused":
         members = ensemble.members
         states, weights = [member.chain.state() for member in members], [member.weight for member in members]
-        return Paused(states, weights, ensemble.workspace.order, ensemble.stride)
+        return Paused(states, weights, ensemble.workspace.order, ensemble.stride, held_errors(ensemble))
 
     def resumed(self, task: Task) -> Ensemble:
         workspace = Workspace.of(task, self.order)
@@ -64,7 +65,7 @@ def blend(
         member.chain.enter("sampling")
     if not len(gauge.held):
         ensemble.keep([member for member in ensemble.members if not member.lean] or ensemble.members)
-        solution = _sample(ensemble, rounds, gauge.training_errors(ensemble.values), reduce)
+        solution = _sample(ensemble, rounds, gauge.training_errors(ensemble.values), {}, reduce)
         return solution, lambda _: solution
     reason = ensemble.run("weighing", _share(rounds, BURN_IN_END, HOLDOUT_END), HOLDOUT_END, keep_draws=True)
     cross_fitted = weigh(ensemble, prefers_lean)
@@ -87,7 +88,7 @@ def _burn_in(ensemble: Ensemble, rounds: float) -> None:
         member.chain.enter("burn-in")
     for _ in range(3):
         ensemble.run("burn-in", _share(rounds / 3, SEARCH_END, BURN_IN_END), BURN_IN_END)
-        drop_rich_if_plain(ensemble)
+        drop_needless(ensemble)
 
 
 def _exact(ensemble: Ensemble, reduce: Reduction) -> tuple[Solution, Resume]:
@@ -111,10 +112,12 @@ def _resume(
     """With too little of the limits left for a mean of its own, the first solution is the better."""
     if reason := task.monitor.limit_reached((HOLDOUT_END + 1) / 2):
         return replace(first, stop_reason=reason)
-    return _sample(paused.resumed(task), rounds, errors, reduce)
+    return _sample(paused.resumed(task), rounds, errors, paused.held_errors, reduce)
 
 
-def _sample(ensemble: Ensemble, rounds: float, errors: Floats, reduce: Reduction) -> Solution:
+def _sample(
+    ensemble: Ensemble, rounds: float, errors: Floats, by_chain: dict[str, Floats], reduce: Reduction
+) -> Solution:
     """Draw until the running mean settles. A user who sets when to stop may ask for more than the usual effort."""
     parameters = ensemble.workspace.task.parameters
     least = most = _share(rounds, HOLDOUT_END, 1)
@@ -128,4 +131,5 @@ def _sample(ensemble: Ensemble, rounds: float, errors: Floats, reduce: Reduction
             reason = "converged"
         if reason or done >= most:
             break
+    reweigh(ensemble, by_chain)
     return reduce(posterior(ensemble, errors, reason or "effort_spent"))

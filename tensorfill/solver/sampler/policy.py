@@ -93,9 +93,9 @@ ORDERS_TO_ARRANGE = range(
 
 # With this many cells for each unknown, even a perfect prior would lower the error by only 5%.
 CELLS_PER_UNKNOWN = 10
-ROBUST_SLACK = (
-    1.2  # among outliers, the robust chain stands alone if its usual error is within this of the least
-)
+# An error within this factor of the least is about as good. A lean chain converges first, so one that is further
+# behind in burn-in will not catch up, and its sweeps would add a third to the time.
+SLACK = 1.2
 LEAST_WEIGHT = 0.03  # a chain that would count for less is not worth its sweeps
 
 # The result. Rounding may move it by this share of the error, which adds 1% to that error.

@@ -1,6 +1,6 @@
 """Which chains count, and for how much, by their errors on the holdout."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 from scipy.optimize import nnls
@@ -13,43 +13,60 @@ from tensorfill.solver.sampler import policy
 from tensorfill.solver.sampler.ensemble import Ensemble, Member
 
 
-def drop_rich_if_plain(ensemble: Ensemble) -> None:
-    """Real spectra fade gradually. Rich chains have nothing to add to a lean leader whose spectrum has a clean edge.
+def drop_needless(ensemble: Ensemble) -> None:
+    """Stop paying for chains that will not count: lean ones that lag, and rich ones if the structure is plain.
 
+    Real spectra fade gradually, so rich chains have nothing to add to a lean leader whose spectrum has a clean edge.
     That holds only with many cells for each unknown. With few, weak components hide in the noise.
     """
     if len(ensemble.gauge.held) and (members := ensemble.members):
-        best = min(members, key=lambda member: np.abs(ensemble.gauge.held_errors(member.values)).mean())
+        sizes = {member: np.abs(ensemble.gauge.held_errors(member.values)).mean() for member in members}
+        best = min(members, key=lambda member: sizes[member])
         plenty = len(ensemble.workspace.cells) >= policy.CELLS_PER_UNKNOWN * best.chain.factors.unknowns
-        if best.chain.has_clean_edge and plenty:
-            ensemble.keep([member for member in members if member.lean])
+        is_plain, most = best.chain.has_clean_edge and plenty, policy.SLACK * sizes[best]
+        ensemble.keep([each for each in members if (sizes[each] <= most if each.lean else not is_plain)])
+
+
+def held_errors(ensemble: Ensemble) -> dict[str, Floats]:
+    """Each chain's, by its name."""
+    return {member.chain.name: ensemble.gauge.held_errors(member.values) for member in ensemble.members}
 
 
 def weigh(ensemble: Ensemble, prefers_lean: bool) -> Floats:
     """Set the weights. Returns each held cell's estimate under the weights that the other parts choose."""
-    gauge = ensemble.gauge
+    held, parts = ensemble.gauge.held.values, ensemble.workspace.task.parts
     if not ensemble.members:
-        return np.zeros(len(gauge.held))
-    errors = {member: gauge.held_errors(member.values) for member in ensemble.members}
-    members = _robust_among_outliers(errors, gauge.held.values) or _simplest(errors, prefers_lean)
-    table = np.array([errors[member] for member in members])
-    # A chain can go astray in a corner that the holdout missed. Random gaps show that, with no need of their values.
-    elsewhere = _straying(np.array([member.values[gauge.anywhere] for member in members]))
-    astray = np.maximum(elsewhere - _straying(table), 0)
-    for member, weight in zip(members, _weights(table, astray), strict=True):
-        member.weight = float(weight)
-    ensemble.keep([member for member in members if member.weight >= policy.LEAST_WEIGHT])
-    parts = ensemble.workspace.task.parts
-    return gauge.held.values - cross_fit(
-        parts, lambda others, own: _weights(table[:, others], astray) @ table[:, own]
-    )
+        return np.zeros(len(held))
+    errors = {member: ensemble.gauge.held_errors(member.values) for member in ensemble.members}
+    ensemble.keep(_robust_among_outliers(errors, held) or _simplest(errors, prefers_lean))
+    table, astray = _evidence(ensemble, by_name := held_errors(ensemble))
+    reweigh(ensemble, by_name)
+    return held - cross_fit(parts, lambda others, own: _weights(table[:, others], astray) @ table[:, own])
+
+
+def reweigh(ensemble: Ensemble, errors: Mapping[str, Floats]) -> None:
+    """By the chains' `errors` on the holdout, which may since have been put back, and by how they stray now."""
+    if errors and (members := ensemble.members):
+        for member, weight in zip(members, _weights(*_evidence(ensemble, errors)), strict=True):
+            member.weight = float(weight)
+        ensemble.keep([member for member in members if member.weight >= policy.LEAST_WEIGHT])
+
+
+def _evidence(ensemble: Ensemble, errors: Mapping[str, Floats]) -> tuple[Floats, Floats]:
+    """Chains x cells of errors, and how much further each chain strays from the rest on random gaps than there.
+
+    A chain can go astray in a corner that the holdout missed. Random gaps show that, with no need of their values.
+    """
+    table = np.array([errors[member.chain.name] for member in ensemble.members])
+    elsewhere = _straying(np.array([member.values[ensemble.gauge.anywhere] for member in ensemble.members]))
+    return table, np.maximum(elsewhere - _straying(table), 0)
 
 
 def _robust_among_outliers(errors: dict[Member, Floats], held: Floats) -> list[Member]:
     """Outliers among the held cells drown the chains' differences in squared error, so the usual error decides."""
     if not any(has_outliers(held, held - each) for each in errors.values()):
         return []
-    most = policy.ROBUST_SLACK * min(map(usual_error, errors.values()))
+    most = policy.SLACK * min(map(usual_error, errors.values()))
     return [
         each
         for each in errors
