@@ -14,7 +14,7 @@ from tensorfill.solver.sampler.ensemble import Ensemble, Member
 
 
 def drop_needless(ensemble: Ensemble) -> None:
-    """Stop paying for chains that will not count: lean ones that lag, and rich ones if the structure is plain.
+    """Stop paying for chains that will not count: searched ones that lag, and rich ones if the structure is plain.
 
     Real spectra fade gradually, so rich chains have nothing to add to a lean leader whose spectrum has a clean edge.
     That holds only with many cells for each unknown. With few, weak components hide in the noise.
@@ -24,7 +24,14 @@ def drop_needless(ensemble: Ensemble) -> None:
         best = min(members, key=lambda member: sizes[member])
         plenty = len(ensemble.workspace.cells) >= policy.CELLS_PER_UNKNOWN * best.chain.factors.unknowns
         is_plain, most = best.chain.has_clean_edge and plenty, policy.SLACK * sizes[best]
-        ensemble.keep([each for each in members if (sizes[each] <= most if each.lean else not is_plain)])
+        searched = [each for each in members if each.chain.assumptions == policy.LEAN]
+        ensemble.keep(
+            [
+                each
+                for each in members
+                if (sizes[each] <= most if each in searched else not is_plain or each.lean)
+            ]
+        )
 
 
 def held_errors(ensemble: Ensemble) -> dict[str, Floats]:
