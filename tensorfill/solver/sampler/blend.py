@@ -9,7 +9,7 @@ import numpy as np
 
 from tensorfill.core.arrays import Floats
 from tensorfill.core.report import StopReason
-from tensorfill.solver.measures import rms
+from tensorfill.solver.measures import FEW, rms
 from tensorfill.solver.monitor import BURN_IN_END, HOLDOUT_END, SEARCH_END
 from tensorfill.solver.sampler import policy
 from tensorfill.solver.sampler.chain import Chain
@@ -112,7 +112,11 @@ def _resume(
     """With too little of the limits left for a mean of its own, the first solution is the better."""
     if reason := task.monitor.limit_reached((HOLDOUT_END + 1) / 2):
         return replace(first, stop_reason=reason)
-    return _sample(paused.resumed(task), rounds, errors, paused.held_errors, reduce)
+    # The first draws are still those of the kept cells alone, which matters where the holdout had whole fibres.
+    (ensemble := paused.resumed(task)).run(
+        "sampling", _share(rounds / FEW, HOLDOUT_END, 1), (HOLDOUT_END + 1) / 2
+    )
+    return _sample(ensemble, rounds, errors, paused.held_errors, reduce)
 
 
 def _sample(

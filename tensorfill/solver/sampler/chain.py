@@ -99,7 +99,7 @@ class Chain:
 
     def _new_prior(self, axis: int) -> AxisPrior:
         cycles = self._cells.observations.axes[axis].cycles[:2] if self.assumptions.seasonal else ()
-        lags = sorted({1, 2, *cycles}) if self._is_elaborate else []
+        lags = sorted({*self.assumptions.lags, *cycles}) if self._is_elaborate else []
         return AxisPrior.blank(self.factors.shape[axis], self.factors.sides[axis], lags)
 
     def _set_noise(self, noise: float) -> None:

@@ -15,7 +15,8 @@ class Assumptions:
     # How freely a component may vary before the data ask for it. With 0, surplus components fade and the
     # ranks are learnt; above 0, all of them stay, and the mean of the draws acts like a Gaussian process.
     breadth: float
-    seasonal: bool = False  # predicts a slice from the one a cycle before it, as well as from the last two
+    lags: tuple[int, ...] = (1,)  # a slice is predicted from those this many steps before it
+    seasonal: bool = False  # adds the lags of an axis's known cycles
     outliers: bool = False  # allows for wrong cells
     noise_by_value: bool = False  # lets the noise grow with the value
     heavy_tails: bool = False  # allows for unusual slices
@@ -30,9 +31,11 @@ class Assumptions:
 
 LEAN = Assumptions("lean", breadth=0)
 RICH = (  # in order of use
-    Assumptions("smooth", breadth=0.2, seasonal=True),
+    Assumptions("smooth", breadth=0.2, lags=(1, 2), seasonal=True),
     Assumptions("broad", breadth=1.0, noise_by_value=True),
-    Assumptions("heavy-tailed", breadth=0.3, heavy_tails=True, outliers=True, noise_by_value=True),
+    Assumptions(
+        "heavy-tailed", breadth=0.3, lags=(1, 2), heavy_tails=True, outliers=True, noise_by_value=True
+    ),
     Assumptions("even", breadth=0.5, seasonal=True, noise_trust=0.5),
 )
 # The other chains fit a spike before they learn to doubt it. Data of a kurtosis over SPIKY get one that doubts
