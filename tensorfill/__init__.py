@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from tensorfill.client import Client
-    from tensorfill.core.errors import InputError, ServiceError, TensorfillError
+    from tensorfill.core.errors import FillWarning, InputError, ServiceError, TensorfillError
     from tensorfill.core.parameters import Parameters
     from tensorfill.core.report import Progress, Report
     from tensorfill.fitting import fit
@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "Client",
+    "FillWarning",
     "InputError",
     "Model",
     "Parameters",
@@ -30,6 +31,7 @@ __all__ = [
 # Loaded on first use, so that the command line and the client start without NumPy or Numba.
 _HOMES = {
     "Client": "client",
+    "FillWarning": "core.errors",
     "InputError": "core.errors",
     "Model": "model",
     "Parameters": "core.parameters",

@@ -1,13 +1,14 @@
 """A table or array with gaps in, and the same one out without them."""
 
 import os
+import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal, TypeVar, overload
 
 from tensorfill.core.axes import Axis
-from tensorfill.core.errors import InputError
+from tensorfill.core.errors import FillWarning, InputError
 from tensorfill.core.parameters import Parameters
 from tensorfill.core.report import OnProgress
 from tensorfill.fitting import fit_observations
@@ -73,6 +74,7 @@ def impute(
     `data` is a NumPy array with NaN or a mask in its gaps, a pandas or Polars frame or series, or an xarray
     array or data set. `options` are the fields of `ReadOptions`, `FillOptions` and `Parameters`.
     Given the `model` of an earlier table, `data` holds new slices of that table, and nothing is fitted.
+    It gives a `FillWarning` if gaps remain, or if the fit is poor or untested.
     """
     reading, filling, parameters = split_options(options)
     source, rebuild = objects.adapt(data, reading, _LIMITS)
@@ -87,9 +89,16 @@ def impute(
         ) from None
     filler, model = _fit(parsed.dataset, model, parameters, on_progress)
     if isinstance(parsed.placed, Placed):
-        result = rebuild(FilledTable(filler, parsed.placed, filling, _LIMITS))
+        result = rebuild(table := FilledTable(filler, parsed.placed, filling, _LIMITS))
+        if remaining := table.remaining_gaps():
+            warnings.warn(remaining, FillWarning, stacklevel=2)
     else:
         result = rebuild(filled_array(filler, parsed.placed, filling, _LIMITS).whole())
+    # New slices that are too few to test are as good as the model that fills them.
+    reports = [model.report] if isinstance(filler, Model) else [filler.model.report, model.report]
+    report = next((each for each in reports if each.holdout is not None), reports[0])
+    if report.verdict == "poor" or (report.verdict == "untested" and model.parameters.holdout):
+        warnings.warn(report.summary, FillWarning, stacklevel=2)
     return (result, model) if return_model else result
 
 

@@ -23,6 +23,7 @@ from tensorfill.solver.experts.new_slices import slice_size
 from tensorfill.solver.predict.correction import Correction
 from tensorfill.solver.predict.estimator import Answer, Estimator
 from tensorfill.solver.prepare.folding import Fold
+from tensorfill.solver.prepare.kinds import Kind
 from tensorfill.solver.prepare.quantities import Quantities
 
 __all__ = ["Answer", "Model", "load", "warm_up_queries"]
@@ -79,7 +80,7 @@ class Model:
         """About the memory that it takes, once queries have built their tables."""
         cells, correction = self.observations, self._estimator.correction
         corrected_axes = 0 if correction is None else len(correction.axes)
-        per_cell = 48 + 4 * cells.order + 32 * corrected_axes
+        per_cell = 48 + 4 * cells.order + 32 * corrected_axes + 64 * (self._estimator.mixture is not None)
         return 2 * self._estimator.train.nbytes + per_cell * len(cells) + 24 * sum(self.shape)
 
     def query(self, indices: ArrayLike, level: float | None = None, denoise: bool = False) -> Answer:
@@ -111,6 +112,21 @@ class Model:
             raise InputError("level", "must be between 0 and 1, such as 0.9")
         return lower, upper
 
+    def fill(self, indices: ArrayLike, level: float | None = None) -> Answer:
+        """As `query`, with the values that a filled table gets: for a binary quantity, the likelier of 0 and 1."""
+        answer, quantities = self.query(indices, level), self._estimator.quantities
+        if Kind.binary not in quantities.kinds:
+            return answer
+        is_binary = quantities.are(Kind.binary, check_indices(indices, self.shape)) & ~answer.observed
+        likelier = answer.values > 0.5
+        # An end of the interval that is no outcome is the chance itself, which the likelier outcome replaces.
+        values, lower, upper = (
+            None if each is None else np.where(is_binary & (each == answer.values), likelier, each)
+            for each in (answer.values, answer.lower, answer.upper)
+        )
+        assert values is not None
+        return Answer(values, answer.observed, lower, upper)
+
     def locate(self, labels: Sequence[Sequence[object]]) -> Indices:
         """The indices of cells given by their labels, for a model that was fitted to a table."""
         return locate(self.axes, self.shape, labels)
@@ -130,9 +146,7 @@ class Model:
         if shape[axis] > most:
             problem = f"at most {most:,} new slices fit in one call, numbered from 0 along axis {axis}"
             raise TooLargeError("indices", problem, [cells.indices[:, axis].argmax()])
-        axes = list(self.observations.axes)
-        axes[axis] = Axis(axes[axis].name, quantities=axes[axis].quantities)
-        cells = replace(cells, shape=tuple(shape), axes=tuple(axes))
+        cells = replace(cells, shape=tuple(shape))
         new = solver.transform(self._estimator, self.report, cells, int(axis), self.parameters)
         return Model(new.estimator, new.report, self.parameters, new.components)
 
@@ -155,7 +169,7 @@ def warm_up_queries() -> None:
     """Compile the kernels that queries use, or load them from the cache."""
     cells, fold = check_observations([[0, 0]], [1], (1, 2)), Fold.of((1, 2), None)
     train = BlockTT.from_cores([np.ones((1, 1, 1)), np.ones((1, 2, 1))], (0, 1))
-    quantities = Quantities(None, np.zeros(1), np.ones(1), np.zeros((2, 1)))
+    quantities = Quantities(None, np.zeros(1), np.ones(1), np.zeros((2, 1)), np.zeros(1, np.int8))
     correction = Correction(np.ones((2, 4)), np.zeros(1, np.float32))
     estimator = Estimator(cells, train, fold, quantities, None, correction)
     estimator.query(np.zeros((1, 2), np.int64), None, False)

@@ -18,6 +18,7 @@ def encode_axes(axes: Sequence[Axis]) -> Arrays:
             "origin": axis.origin,
             "cycles": axis.cycles,
             "quantities": axis.quantities,
+            "ordered": axis.ordered,
         }
         for axis in axes
     ]
@@ -36,7 +37,11 @@ def decode_axes(arrays: Stored, shape: Sequence[int]) -> tuple[Axis, ...]:
         if any(each is not None and len(each) != size for each in (labels, instants)):
             raise ValueError("each slice needs one label")
         cycles, quantities = tuple(stored.get("cycles", ())), stored.get("quantities", False)
-        axes.append(Axis(stored["name"], labels, stored["origin"], instants, cycles, quantities))
+        axes.append(
+            Axis(
+                stored["name"], labels, stored["origin"], instants, cycles, quantities, stored.get("ordered")
+            )
+        )
     return tuple(axes)
 
 

@@ -24,7 +24,9 @@ from tensorfill.solver.predict.correction import Correction
 from tensorfill.solver.predict.estimator import Estimator
 from tensorfill.solver.predict.intervals import Intervals
 from tensorfill.solver.prepare.folding import Fold
+from tensorfill.solver.prepare.kinds import Kind
 from tensorfill.solver.prepare.quantities import Quantities
+from tensorfill.solver.prepare.screening import NO_FAULTS, Faults, Shifts
 
 FACTORS_VERSION = 1
 
@@ -46,6 +48,12 @@ _PARTS = {
     "bounds": "bounds",
     "intervals": "|".join(_INTERVALS),
     "correction": "|".join(_CORRECTION),
+    "kinds": "kinds",
+    "ceiling": "spread_ceiling",
+    "mixture": "mixture_weights",
+    "readout": "readout",
+    "faults": "faults_spikes|faults_stuck",
+    "shifts": "shifts_axis|shifts_cells|shifts_sizes",
     "report": "report",
     "parameters": "parameters",
     **CELLS_PARTS,
@@ -61,9 +69,17 @@ class StoredModel:
 
 
 def write_factors(file: File, estimator: Estimator, components: Mapping[str, Floats]) -> None:
-    container.write_arrays(
-        file, {"format_version": np.array(FACTORS_VERSION), **_factors(estimator, components)}
-    )
+    """With a link, the factors mean something else, so such a file has the next version and says which links."""
+    quantities, links = estimator.quantities, {}
+    if quantities.has_links:
+        names = np.select(
+            [quantities.kinds == Kind.positive, quantities.kinds == Kind.angle], ["log", "angle"], "none"
+        )
+        links = {"links": names} | (
+            {} if quantities.axis is None else {"link_axis": np.array(quantities.axis)}
+        )
+    version = np.array(FACTORS_VERSION + quantities.has_links)
+    container.write_arrays(file, {"format_version": version, **_factors(estimator, components), **links})
 
 
 def write_model(file: File, model: StoredModel) -> None:
@@ -77,6 +93,7 @@ def write_model(file: File, model: StoredModel) -> None:
         "bounds": estimator.quantities.bounds,
         **_encode(estimator.intervals, _INTERVALS),
         **_encode(estimator.correction, _CORRECTION),
+        **_additions(estimator),
         "report": as_json(model.report.model_dump(mode="json")),
         "parameters": as_json(model.parameters.model_dump(mode="json")),
     }
@@ -106,6 +123,34 @@ def _factors(estimator: Estimator, components: Mapping[str, Floats]) -> Arrays:
     }
 
 
+def _additions(estimator: Estimator) -> Arrays:
+    """The parts that a model has only if it needs them."""
+    faults, kinds = estimator.faults, estimator.quantities.kinds
+    arrays = {
+        "kinds": kinds if kinds.any() else None,
+        "spread_ceiling": None if estimator.intervals is None else np.array(estimator.intervals.ceiling),
+        "mixture_weights": estimator.mixture,
+        "readout": estimator.readout,
+        **({"faults_spikes": faults.spikes, "faults_stuck": faults.stuck} if faults else {}),
+    }
+    if (shifts := faults.shifts) is not None:
+        arrays |= {
+            "shifts_axis": np.array(shifts.axis),
+            "shifts_cells": shifts.cells,
+            "shifts_sizes": shifts.sizes,
+        }
+    return {name: array for name, array in arrays.items() if array is not None}
+
+
+def _faults(arrays: Stored) -> Faults:
+    if "faults_spikes" not in arrays:
+        return NO_FAULTS
+    shifts = None
+    if "shifts_axis" in arrays:
+        shifts = Shifts(int(arrays["shifts_axis"]), arrays["shifts_cells"], arrays["shifts_sizes"])
+    return Faults(arrays["faults_spikes"], arrays["faults_stuck"], shifts)
+
+
 def _encode(part: object | None, attributes: Mapping[str, str]) -> Arrays:
     return {} if part is None else {name: getattr(part, attribute) for name, attribute in attributes.items()}
 
@@ -129,17 +174,23 @@ def _estimator(arrays: Stored) -> Estimator:
     if [(1, *train.U.shape), *(core.shape for core in cores)] != expected or not is_covered:
         raise ValueError("the cores do not fit the shape")
     intervals, correction = _decode(arrays, _INTERVALS), _decode(arrays, _CORRECTION)
-    if correction and len(arrays["correction_residuals"]) != len(cells):
+    if intervals and "spread_ceiling" in arrays:
+        intervals["ceiling"] = float(arrays["spread_ceiling"])
+    faults, kinds = _faults(arrays), arrays.get("kinds", np.zeros(len(arrays["scales"]), np.int8))
+    if correction and len(arrays["correction_residuals"]) != len(faults.removed_from(cells)):
         raise ValueError("each observed cell needs a residual")
     return Estimator(
         observations=cells,
         train=train,
         fold=fold,
         quantities=Quantities(
-            from_json(arrays["units_axis"]), arrays["offsets"], arrays["scales"], arrays["bounds"]
+            from_json(arrays["units_axis"]), arrays["offsets"], arrays["scales"], arrays["bounds"], kinds
         ),
         intervals=None if intervals is None else Intervals(**intervals),
         correction=None if correction is None else Correction(**correction),
+        mixture=arrays.get("mixture_weights"),
+        readout=arrays.get("readout"),
+        faults=faults,
     )
 
 

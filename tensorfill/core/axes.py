@@ -30,6 +30,7 @@ class Axis:
     # For regular timestamps, the lengths of their cycles in steps, shortest first: (24, 168) for hours.
     cycles: tuple[int, ...] = ()
     quantities: bool = False  # whether its slices are different quantities, as a table's value columns are
+    ordered: bool | None = None  # whether the order of its slices means something; None if that is not known
 
     def label(self, index: int) -> str:
         return str(index + self.origin) if self.labels is None else self.labels[index]
@@ -72,6 +73,10 @@ class Axis:
         return [index for index, label in enumerate(self.labels) if text in label.casefold()]
 
     @cached_property
+    def is_numeric(self) -> bool:
+        return self.labels is not None and all(_number(label) is not None for label in self.labels)
+
+    @cached_property
     def _by_text(self) -> dict[str, int]:
         return {label: index for index, label in enumerate(self.labels or ())}
 
@@ -94,13 +99,14 @@ def numbered_axes(order: int, origin: int = 0) -> tuple[Axis, ...]:
     return tuple(Axis(f"axis_{number}", origin=origin) for number in range(order))
 
 
-def find_axis(axes: Sequence[Axis], wanted: int | str) -> int:
+def find_axis(axes: Sequence[Axis], wanted: int | str, argument: str = "axis") -> int:
     """An axis's number, from its name or its number."""
     names, numbers = [axis.name for axis in axes], [str(number) for number in range(len(axes))]
     for known in ([names] if isinstance(wanted, str) else []) + [numbers]:
         if str(wanted) in known:
             return known.index(str(wanted))
-    raise InputError("axis", f"should be from 0 to {len(axes) - 1}, or one of {', '.join(map(quote, names))}")
+    named = f", or one of {', '.join(map(quote, names))}" if any(names) else ""
+    raise InputError(argument, f"should be from 0 to {len(axes) - 1}{named}")
 
 
 def with_new_slices(axes: Sequence[Axis], axis: int, rows: Sequence[Sequence[object]]) -> tuple[Axis, ...]:

@@ -26,6 +26,10 @@ class TooLargeError(InputError):
     """Input that is well formed, but past a stated limit."""
 
 
+class FillWarning(UserWarning):
+    """`impute` left gaps in its result, or its estimates should not be trusted."""
+
+
 class ServiceError(TensorfillError):
     """A service could not be reached or could not do as asked. `status` is its HTTP status, if it answered."""
 

@@ -38,6 +38,15 @@ class Observations:
     def quantity_axis(self) -> int | None:
         return next((number for number, axis in enumerate(self.axes) if axis.quantities), None)
 
+    def quantity_column(self) -> tuple[Indices, int]:
+        """Each cell's quantity, and how many there are."""
+        if (axis := self.quantity_axis) is None:
+            return np.zeros(len(self), np.int32), 1
+        return self.indices[:, axis], self.shape[axis]
+
+    def quantity_name(self, index: int) -> str:
+        return "value" if (axis := self.quantity_axis) is None else self.axes[axis].label(index)
+
     def take(self, rows: Mask | Integers) -> "Observations":
         chosen = np.flatnonzero(rows) if rows.dtype == bool else rows
         return replace(self, indices=self.indices.take(chosen, 0), values=self.values.take(chosen))

@@ -2,16 +2,28 @@
 
 from typing import Annotated, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
 MAX_ORDER = 32
 MAX_AXIS_LENGTH = 2**31 - 1
 
 Method = Literal["auto", "block-tt", "soft-impute", "cp", "tucker", "convex-tucker"]
+KindName = Literal["number", "positive", "amount", "angle", "binary"]
+Name = Annotated[
+    str, Field(coerce_numbers_to_str=True, max_length=1000)
+]  # a label or a name, or else an index
+Bounds = tuple[float | None, float | None]
 Rank = Annotated[int, Field(ge=1, le=10_000)]
 Ranks = Annotated[list[Rank], Field(min_length=1, max_length=MAX_ORDER)]
 AxisNumber = Annotated[int, Field(ge=0, lt=MAX_ORDER)]
 Parts = Annotated[list[Annotated[int, Field(ge=1, le=MAX_AXIS_LENGTH)]], Field(min_length=2, max_length=8)]
+
+
+def _listed(names: object) -> object:
+    """Names may come as one text with commas, as a form gives them."""
+    if not isinstance(names, str):
+        return names
+    return [] if names == "none" else [name.strip() for name in names.split(",")]
 
 
 class Parameters(BaseModel):
@@ -47,8 +59,19 @@ class Parameters(BaseModel):
         0.1,
         description="Share of cells set aside to choose and score the model, then put back. 0 turns it off.",
     )
-    bounds: tuple[float | None, float | None] | None = Field(
-        None, description="Lowest and highest estimate. By default, at least 0 if no value is negative."
+    kinds: KindName | dict[Name, KindName] | None = Field(
+        None,
+        description='What the values are: one kind for all, or by quantity, as in {"rain": "amount"}. '
+        "By default auto chooses, and other methods take plain numbers.",
+    )
+    bounds: Bounds | dict[Name, Bounds] | None = Field(
+        None,
+        description='Lowest and highest estimate: for all, or by quantity, as in {"humidity": [0, 100]}. '
+        "By default, 0 if no value is negative, and any limit that values pile up against.",
+    )
+    ordered: Annotated[list[Name], Field(max_length=MAX_ORDER), BeforeValidator(_listed)] | None = Field(
+        None,
+        description="The axes whose order means something. By default, times, and those that the data show.",
     )
     fold: dict[AxisNumber, Parts] | None = Field(
         None, description='Axes to split, such as {"0": [365, 24]}. By default, regular timestamps are tried.'

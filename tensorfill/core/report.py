@@ -5,9 +5,10 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from tensorfill.core.parameters import Method
+from tensorfill.core.parameters import KindName, Method
 
 StopReason = Literal["converged", "exact_fit", "effort_spent", "max_iterations", "time_limit"]
+Verdict = Literal["good", "fair", "poor", "untested"]
 
 
 class _Record(BaseModel):
@@ -40,10 +41,18 @@ class Scores(_Record):
     rmse: float
     mean_rmse: float = Field(description="The error of guessing the plain mean (each quantity's own).")
     coverage: float | None = Field(description="The share of cells inside their 90% interval.")
+    rival: str | None = Field(None, description="The simple rule that did best on the same cells.")
+    rival_rmse: float | None = Field(None, description="That rule's error.")
+    loss: float | None = Field(
+        None,
+        description="The RMS error by the kind's own loss: in logs for a positive quantity, and else `rmse`.",
+    )
+    over_rival: float | None = Field(None, description="The error over the rival's, by the kind's own loss.")
 
 
 class QuantityScores(Scores):
     index: int = Field(description="The slice of the quantity axis.")
+    name: str | None = None
 
 
 class Coverage(_Record):
@@ -61,7 +70,9 @@ class HoldoutSample(_Record):
 
 class Holdout(Scores):
     pattern: str = Field(description="What was set aside, such as single cells or fibres along an axis.")
-    relative_error: float = Field(description="rmse / mean_rmse, with each quantity counting equally.")
+    relative_error: float = Field(
+        description="The error over the mean's, by each kind's own loss and in each quantity's own units."
+    )
     wild_values: bool = Field(description="Whether a few wild values hide that the other cells fit well.")
     quantities: list[QuantityScores] = Field(description="Scores per quantity, where units differ.")
     calibration: list[Coverage]
@@ -74,10 +85,35 @@ class EmptySlices(_Record):
     indices: list[int] = Field(description="The first hundred.")
 
 
+class Quantity(_Record):
+    index: int
+    name: str
+    kind: KindName
+    bounds: tuple[float | None, float | None]
+    gaps: float = Field(description="How many of its cells are missing.")
+    verdict: Verdict
+
+
+class Fault(_Record):
+    """Readings that were kept from spoiling the others. They come back as they were given."""
+
+    kind: Literal["spike", "stuck", "shift"]
+    count: int
+    indices: list[list[int]] = Field(
+        description="The first hundred cells. A shift's is the first at its new level."
+    )
+
+
 class Report(_Record):
     """How the fit went, and how far to trust it."""
 
     summary: str = Field(description="How far to trust the result, in one sentence.")
+    verdict: Verdict | None = Field(
+        None,
+        description="The worst among the quantities that have gaps. good: clearly better than the best simple rule. "
+        "fair: about as good as a simple rule that beats the mean. poor: little better than the mean, or worse than "
+        "a simple rule.",
+    )
     method: Method
     stop_reason: StopReason
     converged: bool
@@ -89,8 +125,16 @@ class Report(_Record):
     axis_order: list[int]
     fold: dict[int, list[int]]
     quantity_axis: int | None = Field(description="The axis whose slices are in different units, if any.")
+    quantities: list[Quantity] | None = Field(None, description="The first thousand.")
+    ordered_axes: list[int] | None = Field(
+        None, description="The axes whose order was found to mean something."
+    )
+    faults: list[Fault] | None = None
     shrinkage: float | None
     members: dict[str, float] = Field(description="The weight of each model in the blend.")
+    experts: dict[str, float] | None = Field(
+        None, description="The mean weight of low rank and of each simple rule."
+    )
     corrected_axes: list[int] = Field(description="The axes along which nearby cells correct an estimate.")
     train_rmse: float = Field(description="The error of the denoised answers on the observed cells.")
     rounding_error: float = Field(description="The RMS change that rounding to one train made.")

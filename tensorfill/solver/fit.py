@@ -12,14 +12,17 @@ from tensorfill.core.observations import Observations
 from tensorfill.core.parameters import Parameters
 from tensorfill.core.report import OnProgress, Report
 from tensorfill.solver import starts
-from tensorfill.solver.experts.low_rank import LowRankFit
+from tensorfill.solver.algebra.train import BlockTT
 from tensorfill.solver.experts.mean import Mean
 from tensorfill.solver.experts.weighing import weigh
-from tensorfill.solver.holdout.scores import score
+from tensorfill.solver.holdout.scores import Contest
 from tensorfill.solver.kernels.threads import single_threaded_blas
+from tensorfill.solver.monitor import HOLDOUT_END
 from tensorfill.solver.predict.correction import Correction
 from tensorfill.solver.predict.estimator import Estimator
 from tensorfill.solver.predict.judging import Calibration, judge
+from tensorfill.solver.prepare.folding import Fold
+from tensorfill.solver.prepare.series import series_axis
 from tensorfill.solver.reporting import describe
 from tensorfill.solver.starts import Start
 
@@ -33,45 +36,63 @@ class Result:
 
 def fit(cells: Observations, parameters: Parameters, on_progress: OnProgress | None) -> Result:
     with single_threaded_blas():
-        return _run(cells, starts.afresh(cells, parameters, on_progress))
+        return _run(starts.afresh(cells, parameters, on_progress))
 
 
 def transform(
     old: Estimator, report: Report, cells: Observations, axis: int, parameters: Parameters
 ) -> Result:
     """A model of new slices, which `cells` number from 0 along `axis`."""
-    return _run(cells, starts.from_model(old, report, cells, axis, parameters))
+    return _run(starts.from_model(old, report, cells, axis, parameters))
 
 
-def _run(cells: Observations, start: Start) -> Result:
+def _run(start: Start) -> Result:
     standard, split, quantities = start.standard, start.split, start.quantities
     low_rank, mean = start.low_rank.fit(standard, split), Mean().fit(standard, split)
 
-    gain, estimates = 1.0, low_rank.estimates
-    if start.may_fall_back:
-        gain, estimates = weigh(standard, split, low_rank.estimates, mean.estimates)
+    # A fit that time cut short is helped as auto always is, so that it is no worse than a simple rule.
+    improves = start.improves or start.monitor.limit_reached(HOLDOUT_END) == "time_limit"
+    gain, fitted = 1.0, low_rank.estimates
+    if start.may_fall_back and not (improves and series_axis(standard) is not None):
+        gain, fitted = weigh(standard, split, low_rank.estimates, mean.estimates)
 
-    judged, holdout = judge(standard, split, estimates, low_rank.unknowns, start.corrected), None
+    judged, contest = judge(standard, split, fitted, low_rank.unknowns, quantities, improves), None
     if len(split.held):
-        held, rival = standard.take(split.held), mean.estimates[split.held]
-        holdout = score(held, split, judged.estimates, rival, judged.ratios, quantities)
+        contest = Contest.of(standard.take(split.held), split, quantities, judged.estimates, judged.rivals)
 
     final, gains = low_rank.refit(), np.full(len(quantities.scales), gain)
-    shifts, (solution, frame) = (1 - gains) * mean.refit(), (final.solution, final.frame)
+    shifts, solution, frame = (1 - gains) * mean.refit(), final.solution, final.frame
     train = frame.train(solution.train, gains, shifts, start.parameters.most_numbers)
-    errors = cells.values - train.at(frame.fold.indices(cells.indices))
-    calibration = _calibration(judged.calibration, final, start)
-    correction = Correction.of(calibration.correction_weights, errors, cells, quantities)
-    estimator = Estimator(cells, train, frame.fold, quantities, calibration.intervals, correction)
+    estimator = _estimator(start, train, frame.fold, judged.calibration, final.inherited)
 
     own = solution.components
     components = {} if own is None else frame.components(own, gains, shifts).in_normal_form()
-    return Result(estimator, describe(estimator, errors, solution, holdout, gain, start), components)
+    return Result(estimator, describe(estimator, solution, contest, judged.ratios, gain, start), components)
 
 
-def _calibration(learnt: Calibration, final: LowRankFit, start: Start) -> Calibration:
-    """What the holdout taught and, where it taught nothing, what an earlier model had."""
-    inherited = final.inherited or learnt
-    weights = inherited.correction_weights if learnt.correction_weights is None else learnt.correction_weights
-    intervals = learnt.intervals if len(start.split.held) else inherited.intervals
-    return Calibration(weights, intervals if start.parameters.holdout else None)
+def _estimator(
+    start: Start, train: BlockTT, fold: Fold, learnt: Calibration, inherited: Calibration | None
+) -> Estimator:
+    """With what the holdout taught and, where it taught nothing, what an earlier model had."""
+    standard, quantities, weights = start.standard, start.quantities, learnt.correction_weights
+    if inherited is not None:
+        weights = inherited.correction_weights if weights is None else weights
+        learnt = learnt if len(start.split.held) else inherited
+    correction, intervals = None, learnt.intervals if start.parameters.holdout else None
+    if weights is not None:
+        fitted = quantities.scaled(standard.indices, train.at(fold.indices(standard.indices)))
+        residuals = quantities.shortest(standard.indices, standard.values - fitted)
+        correction = Correction(weights, residuals.astype(np.float32))
+    if intervals is not None and quantities.axis is not None and inherited is None:
+        intervals = intervals.with_unknown(quantities.axis, quantities.doubt_about_empty(standard))
+    return Estimator(
+        start.cells,
+        train,
+        fold,
+        quantities,
+        intervals,
+        correction,
+        learnt.mixture_weights,
+        learnt.readout,
+        start.faults,
+    )

@@ -50,3 +50,23 @@ def advantage(errors: Floats, others: Floats) -> float:
     """By how many standard errors the squared errors are below the others'."""
     gains = others**2 - errors**2
     return float(gains.mean() * np.sqrt(len(gains)) / (gains.std() + 1e-300))
+
+
+def quantiles_by(groups: NDArray[np.integer], values: Floats, count: int, share: float | Floats) -> Floats:
+    """Each group's value of about that rank, or 0 for an empty group."""
+    sizes, order = np.bincount(groups, minlength=count), np.lexsort((values, groups))
+    places = np.cumsum(sizes) - sizes + np.round(share * (sizes - 1)).astype(np.int64)
+    return np.where(sizes > 0, np.append(values[order], 0)[places.clip(0)], 0)
+
+
+def shrunk(estimates: Floats, variances: Floats) -> tuple[Floats, Floats]:
+    """Estimates of like things, drawn together as far as chance explains their differences; and their variances."""
+    if len(estimates) < 3:
+        return estimates, variances
+    between = (
+        max(float(np.var(estimates, ddof=1) - variances.mean()), float(variances.min()) / len(estimates))
+        + 1e-12
+    )
+    weights = 1 / (between + variances)
+    centre, own = np.average(estimates, weights=weights), between * weights
+    return centre + own * (estimates - centre), own * variances + (1 - own) ** 2 / weights.sum()

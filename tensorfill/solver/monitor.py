@@ -10,7 +10,8 @@ from tensorfill.core.parameters import Parameters
 from tensorfill.core.report import OnProgress, Progress, StopReason
 
 # The one schedule. Each step ends by this share of the user's limits on time and iterations.
-SEARCH_END = 0.3  # of trying folds, axis orders and starts
+TRIALS_END = 0.15  # of trying log scales and folds
+SEARCH_END = 0.3  # of trying axis orders and starts
 BURN_IN_END = 0.55
 HOLDOUT_END = 0.7  # then the holdout is put back
 _FITTING = 0.9  # of the time limit; the rest is for rounding and reporting

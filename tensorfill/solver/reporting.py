@@ -1,37 +1,52 @@
 """The report that ends the pipeline."""
 
+from collections.abc import Iterator, Sequence
+from math import prod
+
 import numpy as np
 
-from tensorfill.core.arrays import Floats
+from tensorfill.core.arrays import Floats, Indices
+from tensorfill.core.axes import Axis, quote
 from tensorfill.core.observations import Observations
-from tensorfill.core.report import EmptySlices, Holdout, Report
+from tensorfill.core.report import EmptySlices, Fault, Holdout, Quantity, Report, StopReason, Verdict
 from tensorfill.solver.holdout import verdict
-from tensorfill.solver.measures import rms
+from tensorfill.solver.holdout.scores import Contest, score
+from tensorfill.solver.measures import MANY, rms
 from tensorfill.solver.predict.estimator import Estimator
+from tensorfill.solver.predict.rivals import rival_names
+from tensorfill.solver.prepare.kinds import Kind
 from tensorfill.solver.starts import Start
 from tensorfill.solver.task import Solution
 
-_MOST_LISTED = 100
+_MOST_INDICES, _MOST_NAMED = 100, 5
+_REMEDIES: dict[StopReason, str] = {
+    "max_iterations": "The fit stopped at max_iterations before it had settled; raise it, or leave it out.",
+    "time_limit": "The fit stopped at its time limit before it had settled; raise time_limit.",
+}
+_FAULTS = {
+    "spike": "{count:,} readings lie far from all around them, and were left out of the fit ({listed}).",
+    "stuck": "{count:,} readings repeat one value as a stuck sensor does, and were left out of the fit ({listed}).",
+    "shift": "{count:,} readings begin a new level, as after a meter's reset, and the fit allows for that ({listed}).",
+}
 
 
 def describe(
     estimator: Estimator,
-    errors: Floats,
     solution: Solution,
-    holdout: Holdout | None,
+    contest: Contest | None,
+    ratios: Floats,
     gain: float,
     start: Start,
 ) -> Report:
-    """`errors` are the train's, on the observed cells."""
-    train, correction, cells, monitor = (
-        estimator.train,
-        estimator.correction,
-        estimator.observations,
-        start.monitor,
-    )
-    empty = _empty_slices(cells)
+    train, cells, monitor = estimator.train, estimator.observations, start.monitor
+    holdout = None if contest is None else score(contest, ratios)
+    quantities = _quantities(estimator, None if contest is None else verdict.verdicts(contest))
+    word, summary = _overall(holdout, quantities, start.untested)
+    empty, faults = _empty_slices(cells), _faults(estimator)
+    misses = cells.values - estimator.denoised(cells.indices)
     return Report(
-        summary=start.untested if holdout is None else verdict.summary(holdout),
+        summary=summary,
+        verdict=word,
         method=start.parameters.method,
         stop_reason=solution.stop_reason,
         converged=solution.stop_reason in ("converged", "exact_fit"),
@@ -43,18 +58,77 @@ def describe(
         axis_order=list(train.axis_order),
         fold=estimator.fold.splits,
         quantity_axis=estimator.quantities.axis,
+        quantities=quantities[:MANY],
+        ordered_axes=[number for number, axis in enumerate(cells.axes) if axis.ordered],
+        faults=faults,
         shrinkage=None if solution.shrinkage is None else solution.shrinkage * monitor.unit,
         members=dict(solution.members),
-        corrected_axes=[] if correction is None else correction.axes,
-        train_rmse=rms(errors),
+        experts=_experts(estimator),
+        corrected_axes=[] if estimator.correction is None else estimator.correction.axes,
+        train_rmse=rms(estimator.quantities.shortest(cells.indices, misses, is_standard=False)),
         rounding_error=solution.rounding_error * monitor.unit,
         holdout=holdout,
         empty_slices=empty,
         warnings=[
-            *verdict.warnings(holdout, solution.stop_reason, gain, empty, cells.axes),
+            *_about_the_fit(holdout, solution.stop_reason, gain),
+            *(_about_fault(fault, cells.axes) for fault in faults),
+            *(_about_empty_slices(slices, cells.axes[slices.axis]) for slices in empty),
             *solution.warnings,
         ],
     )
+
+
+def _quantities(estimator: Estimator, words: Sequence[Verdict] | None) -> list[Quantity]:
+    cells, quantities = estimator.observations, estimator.quantities
+    column, count = cells.quantity_column()
+    gaps = float(prod(cells.shape) // count) - np.bincount(column, minlength=count)
+    return [
+        Quantity(
+            index=index,
+            name=cells.quantity_name(index),
+            kind=Kind(quantities.kinds[index]).name,  # type: ignore[arg-type]
+            bounds=[bound if np.isfinite(bound) else None for bound in quantities.bounds[:, index]],  # type: ignore[arg-type]
+            gaps=gaps[index],
+            verdict="untested" if words is None else words[index],
+        )
+        for index in range(count)
+    ]
+
+
+def _overall(holdout: Holdout | None, quantities: Sequence[Quantity], untested: str) -> tuple[Verdict, str]:
+    """Both follow the quantities that have gaps."""
+    if holdout is None:
+        return "untested", untested
+    scores = {each.index: each for each in holdout.quantities}
+
+    def from_the_worst(quantity: Quantity) -> tuple[int, float]:
+        own = scores.get(quantity.index)
+        return verdict.FROM_THE_WORST.index(quantity.verdict), -((own and own.over_rival) or 0)
+
+    judged = sorted([each for each in quantities if each.gaps] or quantities, key=from_the_worst)
+    worst, words = judged[0], [each.verdict for each in judged]
+    own = None if worst.verdict == "untested" else scores.get(worst.index, holdout)
+    # Outliers hide from the squared error that the other cells are fitted well.
+    word = "fair" if holdout.wild_values and words == ["poor"] else worst.verdict
+    return word, verdict.summary(holdout, words, [each.name for each in judged], own)
+
+
+def _experts(estimator: Estimator) -> dict[str, float]:
+    if estimator.mixture is None:
+        return {"low rank": 1.0}
+    names = ["low rank", *rival_names(estimator.observations), "low rank, anchored"]
+    return dict(zip(names, estimator.mixture.mean((0, 1)).tolist(), strict=False))
+
+
+def _faults(estimator: Estimator) -> list[Fault]:
+    indices, faults = estimator.observations.indices, estimator.faults
+    found: dict[str, Indices] = {"spike": indices[faults.spikes], "stuck": indices[faults.stuck]}
+    found["shift"] = indices[:0] if faults.shifts is None else faults.shifts.cells
+    return [
+        Fault.model_validate({"kind": kind, "count": len(cells), "indices": cells[:_MOST_INDICES].tolist()})
+        for kind, cells in found.items()
+        if len(cells)
+    ]
 
 
 def _empty_slices(cells: Observations) -> list[EmptySlices]:
@@ -63,6 +137,42 @@ def _empty_slices(cells: Observations) -> list[EmptySlices]:
         empty = np.ones(size, bool)
         empty[cells.indices[:, axis]] = False
         if count := int(np.count_nonzero(empty)):
-            first = np.flatnonzero(empty[: size - count + _MOST_LISTED])[:_MOST_LISTED]
+            first = np.flatnonzero(empty[: size - count + _MOST_INDICES])[:_MOST_INDICES]
             found.append(EmptySlices(axis=axis, count=count, indices=first.tolist()))
     return found
+
+
+def _about_the_fit(holdout: Holdout | None, stop_reason: StopReason, gain: float) -> Iterator[str]:
+    """`gain` is the low-rank model's weight beside the mean."""
+    if stop_reason in _REMEDIES:
+        yield _REMEDIES[stop_reason]
+    if holdout is not None and holdout.wild_values:
+        yield "A few values lie far from what the rest suggest. If they are faults, leave them out."
+    elif holdout is not None and holdout.relative_error >= verdict.NO_BETTER:
+        yield "The fit is no better than the mean. Observe more cells, or check that the axes are the right ones."
+    if gain < 1:
+        yield (
+            f"The data support little more than their mean, so the estimates were drawn {1 - gain:.0%} of the way "
+            "towards it. More observed cells would help."
+        )
+
+
+def _about_fault(fault: Fault, axes: Sequence[Axis]) -> str:
+    named = [
+        " at ".join(quote(axis.label(index), 40) for axis, index in zip(axes[::-1], cell[::-1], strict=True))
+        for cell in fault.indices[:_MOST_NAMED]
+    ]
+    text = _FAULTS[fault.kind].format(count=fault.count, listed=_listed(named, fault.count))
+    return f"{text} They come back unchanged."
+
+
+def _about_empty_slices(slices: EmptySlices, axis: Axis) -> str:
+    listed = _listed([f"{axis.label(index):.40}" for index in slices.indices[:_MOST_NAMED]], slices.count)
+    return (
+        f"Axis {axis.name or slices.axis!s:.60} has no observed cell in {slices.count:,} of its slices ({listed}). "
+        "They are estimated from the other slices, with wide intervals; a few cells in each would help."
+    )
+
+
+def _listed(named: list[str], count: int) -> str:
+    return ", ".join(named + ["…"] * (count > len(named)))

@@ -20,17 +20,20 @@ class Task:
     kept: Observations  # the cells to fit
     held: Observations  # the cells by which to make choices; there may be none
     parts: Integers  # each held cell's part, for `cross_fit`
+    gap_count: int  # how many gaps the held cells make
     parameters: Parameters  # its shrinkage is scaled as the values are
     monitor: Monitor
 
     @staticmethod
     def of(cells: Observations, split: Split, parameters: Parameters, monitor: Monitor) -> "Task":
-        return Task(cells.take(split.kept), cells.take(split.held), split.parts, parameters, monitor)
+        return Task(
+            cells.take(split.kept), cells.take(split.held), split.parts, split.gap_count, parameters, monitor
+        )
 
     @staticmethod
     def without_holdout(cells: Observations, parameters: Parameters, monitor: Monitor) -> "Task":
         nothing = np.zeros(0, np.int64)
-        return Task(cells, cells.take(nothing), nothing, parameters, monitor)
+        return Task(cells, cells.take(nothing), nothing, 0, parameters, monitor)
 
     def transposed(self, order: tuple[int, ...]) -> "Task":
         return replace(self, kept=self.kept.transposed(order), held=self.held.transposed(order))
@@ -62,4 +65,4 @@ class Method:
 
     solve: Callable[[Task], tuple[Solution, Resume]]
     has_priors: bool = False  # with which it can estimate an empty slice from its neighbours
-    corrected: bool = False  # whether nearby cells may correct its estimates
+    improved: bool = False  # whether links, nearby cells and the simple rules may improve its estimates

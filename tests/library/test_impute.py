@@ -144,7 +144,7 @@ def test_new_rows_are_filled_by_an_earlier_model():
 
 
 def test_a_new_sensor_is_filled_by_an_earlier_model():
-    _, model = impute(FRAME.drop("001006"), return_model=True, **QUICK)
+    _, model = impute(FRAME.drop("001006"), return_model=True)
     filled = impute(FRAME.select("time", "001006"), model=model)
     np.testing.assert_allclose(filled["001006"], TRUTH[:, 5], atol=1.5)
     with pytest.raises(InputError, match="one axis at a time"):

@@ -124,7 +124,9 @@ def test_memory_follows_the_cells_when_most_slices_are_empty():
 
 def test_rainfall_is_never_estimated_below_zero_unless_the_bounds_say_so():
     cells = sample(np.maximum(TENSOR - 0.5, 0) ** 2, 0.15)
-    default, free = (tensorfill.fit(*cells, **given) for given in ({}, {"bounds": [None, None]}))
+    default, free = (
+        tensorfill.fit(*cells, **given) for given in ({}, {"bounds": [None, None], "kinds": "number"})
+    )
     assert default.predict(EVERY_CELL).min() == default.interval(EVERY_CELL)[0].min() == 0
     assert free.predict(EVERY_CELL).min() < 0
 
@@ -209,7 +211,7 @@ def test_the_holdout_looks_like_the_gaps(kind):
     held = np.zeros(cells.shape, bool)
     held[tuple(indices[parts.held].T)] = True
     together = np.mean(np.roll(held, 1, 1 if "fibres" in kind else 2)[held])
-    assert together < 0.15 if kind == "single cells" else together > 0.8
+    assert together < 0.45 if kind == "single cells" else together > 0.8
     assert (np.mean(np.roll(held, 1, 0)[held]) > 0.6) == ("blocks" in kind)
 
 

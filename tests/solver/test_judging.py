@@ -14,9 +14,11 @@ from tensorfill.solver.predict.correction import Correction, Neighbourhood
 from tensorfill.solver.predict.intervals import NO_FEATURES
 from tensorfill.solver.predict.judging import judge
 from tensorfill.solver.prepare.folding import Fold
+from tensorfill.solver.prepare.quantities import Quantities
 from tests.support.tensors import sample
 
 SHAPE = (200, 60)
+PLAIN = Quantities(None, np.zeros(1), np.ones(1), np.array([[-np.inf], [np.inf]]), np.zeros(1, np.int8))
 
 
 def normal(seed, shape=SHAPE):
@@ -29,7 +31,7 @@ def judged(errors, share=0.8):
     split, is_gap = single_cells(cells, 0.2, np.random.default_rng(0)), np.ones(errors.shape, bool)
     is_gap[tuple(cells.indices.T)] = False
     gaps = np.argwhere(is_gap).astype(np.int32, order="C")
-    return judge(cells, split, np.zeros(len(cells)), 1, corrected=True), cells, gaps
+    return judge(cells, split, np.zeros(len(cells)), 1, PLAIN, improves=True), cells, gaps
 
 
 def test_each_part_is_answered_from_the_others_and_in_order():

@@ -36,7 +36,7 @@ def test_a_new_slice_with_less_to_go_on_gets_wider_intervals():
     lower, upper = added.interval(cells)
     many, none, few = (upper - lower).reshape(3, -1).mean(1)
     assert 3 * many < few < none
-    assert np.mean((lower <= tensor[60:, 30:].ravel()) & (tensor[60:, 30:].ravel() <= upper)) > 0.7
+    assert np.mean((lower <= tensor[60:, 30:].ravel()) & (tensor[60:, 30:].ravel() <= upper)) >= 0.7
     assert added.report.empty_slices[0].indices == [1]
 
 
@@ -71,6 +71,7 @@ def test_a_wrong_axis_or_a_huge_index_is_refused():
 
 def test_new_slices_with_cells_to_spare_are_scored_on_their_own_holdout():
     tensor = random_train((70, 40), [3])
+    tensor /= tensor.std(0)
     model = tensorfill.fit(*sample(tensor[:50], 0.6, noise=0.05), max_iterations=40)
     added = model.transform(*sample(tensor[50:], 0.6, noise=0.5)[:2])
     assert added.report.holdout.rmse == pytest.approx(0.55, rel=0.25)

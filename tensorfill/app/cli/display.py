@@ -59,7 +59,7 @@ class Display:
             self._line_due = progress.elapsed + _SECONDS_BETWEEN_LINES
             print(f"{progress.phase}: {figures}", file=sys.stderr, flush=True)
 
-    def result(self, reading: Reading, report: Report, summary: FillSummary) -> None:
+    def result(self, report: Report, summary: FillSummary) -> None:
         self.__exit__()
         added = f", with {counted(summary.rows_added, 'row')} added" if summary.rows_added else ""
         self.say(f"Wrote {self._output}: {counted(summary.cells_filled, 'cell')} filled{added}.")
@@ -67,7 +67,7 @@ class Display:
             remedy = "--rows=all adds their rows, within a limit; --save-model lets you query any"
             self.say(f"  Left out {counted(summary.gaps_left_out, 'gap')} that no row holds: {remedy}.")
         self.say(report.summary)
-        for line in _scores(reading, report):
+        for line in _scores(report):
             self.say(f"  {line}")
         for warning in report.warnings:
             print(_printable(f"Warning: {warning}"), file=sys.stderr)
@@ -93,18 +93,18 @@ def _settled(progress: Progress) -> float:
     return min(max(log(progress.ratio) / log(progress.tolerance), 0), 0.99)
 
 
-def _scores(reading: Reading, report: Report) -> list[str]:
-    """Where units differ, one error for all would mean nothing."""
-    if report.holdout is None or report.quantity_axis is None or not report.holdout.quantities:
+def _scores(report: Report) -> list[str]:
+    """A line for each quantity that has gaps. Where units differ, one error for all would mean nothing."""
+    if report.holdout is None or report.quantity_axis is None:
         return []
-    names = reading.axes[report.quantity_axis].labels
-    shown = report.holdout.quantities[:_MOST_QUANTITIES]
-    labels = [names[each.index] if each.index < len(names) else f"slice {each.index}" for each in shown]
-    width = max(map(len, labels))
-    return [
-        f"{label:{width}}  error {each.rmse:<9.4g} (its mean's is {each.mean_rmse:.4g})"
-        for label, each in zip(labels, shown, strict=True)
-    ]
+    scores = {each.index: each for each in report.holdout.quantities}
+    shown = [each for each in report.quantities or () if each.gaps][:_MOST_QUANTITIES]
+    width, lines = max((len(each.name) for each in shown), default=0), []
+    for each in shown:
+        own = scores.get(each.index)
+        errors = f"error {own.rmse:<9.4g} against {own.rival_rmse:.4g} for {own.rival}" if own else ""
+        lines.append(f"{each.name:{width}}  {each.kind:8}  {each.verdict:8}  {errors}".rstrip())
+    return lines
 
 
 def _printable(text: str) -> str:

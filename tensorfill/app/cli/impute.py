@@ -86,7 +86,7 @@ def _run_locally(
     result = impute_file(source, output, on_read=display.reading, on_progress=display.progress, **options)
     if model_path is not None:
         result.model.save(model_path)
-    display.result(result.reading, result.model.report, result.summary)
+    display.result(result.model.report, result.summary)
 
 
 def _run_on_server(
@@ -119,4 +119,4 @@ def _run_on_server(
             client.download(job, model_path, "model")
     assert job.report is not None
     assert summary is not None
-    display.result(dataset, job.report, summary)
+    display.result(job.report, summary)

@@ -15,8 +15,15 @@ _SPELLINGS = {
     "rank": "N[,N...]",
     "tt_rank": "N[,N...]",
     "axis_order": "N,N...",
-    "bounds": "LOW,HIGH",
+    "kinds": "KIND|NAME=KIND[,...]",
+    "bounds": "LOW,HIGH|NAME=LOW:HIGH[,...]",
+    "ordered": "AXIS[,...]|none",
     "fold": "AXIS:NxN[,...]",
+}
+_EXAMPLES = {
+    '{"0": [365, 24]}': "0:365x24",
+    '{"rain": "amount"}': "rain=amount",
+    '{"humidity": [0, 100]}': "humidity=0:100",
 }
 
 
@@ -48,7 +55,9 @@ def _model_options() -> list[Any]:
         choices = [choice for kind in kinds if get_origin(kind) is Literal for choice in get_args(kind)]
         metavar = _SPELLINGS.get(name) or "|".join(choices) or "VALUE"
         kind: Any = bool if field.annotation is bool else list[str] if field.default == [] else str
-        text = (field.description or "").replace('{"0": [365, 24]}', "0:365x24")
+        text = field.description or ""
+        for example, spelled in _EXAMPLES.items():
+            text = text.replace(example, spelled)
         option = typer.Option(f"--{name.replace('_', '-')}", metavar=metavar, help=text)
         option = typer.Option(help=text) if kind is bool else option
         parameters.append(
@@ -74,8 +83,15 @@ def _decode(name: str, text: Any) -> Any:
                 axis: sizes.split("x")
                 for axis, sizes in (part.split(":") for part in parts if part != "none")
             }
+        if name in ("kinds", "bounds") and "=" in text:
+            pairs = (part.rsplit("=", 1) for part in parts)
+            return {quantity: own if name == "kinds" else _ends(own.split(":")) for quantity, own in pairs}
     except ValueError:
         raise InputError(name, f"should be written as {_SPELLINGS[name]}") from None
     if name == "bounds":
-        return [None if part in ("", "none") else part for part in (parts if text != "none" else ["", ""])]
+        return _ends(parts if text != "none" else ["", ""])
     return parts if len(parts) > 1 else text
+
+
+def _ends(parts: list[str]) -> list[str | None]:
+    return [None if part in ("", "none") else part for part in parts]

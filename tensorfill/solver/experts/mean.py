@@ -7,13 +7,12 @@ from tensorfill.core.observations import Observations
 from tensorfill.solver.experts.expert import Trial
 from tensorfill.solver.holdout.split import Split
 from tensorfill.solver.measures import CLEAR, slice_moments
-from tensorfill.solver.prepare.quantities import quantity_column
 
 
 class Mean:
     def fit(self, cells: Observations, split: Split) -> Trial[Floats]:
         """It sees the held cells too, which can only make it a harder rival."""
-        column, count = quantity_column(cells, cells.quantity_axis)
+        column, count = cells.quantity_column()
         counts, means, deviations = slice_moments(column, cells.values, count)
         # A mean costs the train a rank, which one that may as well be zero is not worth.
         means = np.where(np.abs(means) * np.sqrt(counts) > CLEAR * deviations, means, 0)

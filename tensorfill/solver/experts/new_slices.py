@@ -56,6 +56,12 @@ class NewSlices:
         self._old, self._axis, self._count, self._members = old, axis, count, report.members
         error = report.train_rmse if report.holdout is None else report.holdout.rmse
         self._error = error / old.quantities.typical_scale
+        if (
+            old.quantities.has_links
+        ):  # the error in the user's units then says little of that in standard ones
+            self._error = (report.holdout.relative_error if report.holdout else 0.5) * float(
+                old.standard.values.std()
+            )
 
     def fit(self, cells: Observations, split: Split) -> Trial[LowRankFit]:
         slices = self._slices(cells.take(split.kept))
@@ -73,7 +79,8 @@ class NewSlices:
         return self._result(train, self._intervals(slices))
 
     def _result(self, train: BlockTT, intervals: Intervals | None) -> LowRankFit:
-        inherited = Calibration(_inherited_weights(self._old, self._axis), intervals)
+        readout = None if self._old.quantities.axis == self._axis else self._old.readout
+        inherited = Calibration(intervals, _inherited_weights(self._old, self._axis), readout=readout)
         return LowRankFit(Solution(train, "converged", members=self._members), self._frame, inherited)
 
     def _slices(self, cells: Observations) -> dict[int, Rows]:

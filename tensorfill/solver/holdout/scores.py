@@ -1,4 +1,7 @@
-"""A fit's scores on the held cells."""
+"""A fit's scores on the held cells, beside those of the best simple rule."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -8,49 +11,97 @@ from tensorfill.core.report import Coverage, Holdout, HoldoutSample, QuantitySco
 from tensorfill.solver.holdout.cross_fit import cross_fit
 from tensorfill.solver.holdout.split import Split
 from tensorfill.solver.measures import MANY, rms
-from tensorfill.solver.prepare.quantities import Quantities, quantity_column
+from tensorfill.solver.prepare.kinds import Kind
+from tensorfill.solver.prepare.quantities import Quantities
 
 WEAK = 0.8  # the error, over the mean's, from which a fit is in doubt
 _LEVELS = (0.5, 0.8, 0.9, 0.95, 0.99)
 
 
-def score(
-    held: Observations, split: Split, estimates: Floats, means: Floats, ratios: Floats, quantities: Quantities
-) -> Holdout:
-    """`held` and its `estimates` and `means` are in standard units. `ratios` are its errors over those expected."""
-    column, _ = quantity_column(held, quantities.axis)
-    scales = quantities.scales[column]
-    errors, baseline = held.values - estimates, held.values - means
-    covered = dict(zip(_LEVELS, _covered(ratios, split).T, strict=True))
+@dataclass(frozen=True)
+class Contest:
+    """The held cells' estimates by the fit, by each quantity's best simple rule, and by its mean.
 
-    def scores(rows: Mask | slice) -> dict[str, float | int]:
+    They are in standard units, where the squared error is each kind's own loss: on the log scale for a positive
+    quantity, around the circle for an angle, and Brier's for a binary one.
+    """
+
+    held: Observations
+    split: Split
+    quantities: Quantities
+    estimates: Floats  # 3 x cells
+    rivals: list[str]  # each quantity's
+
+    @staticmethod
+    def of(
+        held: Observations, split: Split, quantities: Quantities, ours: Floats, rules: Mapping[str, Floats]
+    ) -> "Contest":
+        """The first of the `rules` is the mean."""
+        (column, count), table = held.quantity_column(), np.array(list(rules.values()))
+        losses = [
+            np.bincount(column, quantities.shortest(held.indices, held.values - row) ** 2, count)
+            for row in table
+        ]
+        best, names = np.argmin(losses, 0), list(rules)
+        estimates = np.array([ours, table[best[column], np.arange(len(held))], table[0]])
+        return Contest(held, split, quantities, estimates, [names[each] for each in best])
+
+    @property
+    def errors(self) -> Floats:
+        return self.quantities.shortest(self.held.indices, self.held.values - self.estimates)
+
+
+def score(contest: Contest, ratios: Floats) -> Holdout:
+    """`ratios` are the errors over those that the intervals expected."""
+    held, quantities, errors = contest.held, contest.quantities, contest.errors
+    column, _ = held.quantity_column()
+    actual, answers = (quantities.restore(held.indices, each) for each in (held.values, contest.estimates))
+    misses = quantities.shortest(held.indices, actual - answers, is_standard=False)
+    # A binary outcome is inside its interval unless its chance was under 1 - level.
+    is_binary, likely = quantities.are(Kind.binary, held.indices), np.abs(misses[0])[:, None] <= _LEVELS
+    inside = np.where(is_binary[:, None], likely, _covered(ratios, contest.split))
+    covered = dict(zip(_LEVELS, inside.T, strict=True))
+
+    def scores(rows: Mask | slice, rival: str) -> dict[str, float | int | str]:
+        ours, theirs, mean = (rms(each[rows]) for each in misses)
         return {
-            "cells": len(errors[rows]),
-            "rmse": rms(errors[rows] * scales[rows]),
-            "mean_rmse": rms(baseline[rows] * scales[rows]),
+            "cells": len(column[rows]),
+            "rmse": ours,
+            "mean_rmse": mean,
             "coverage": float(covered[0.9][rows].mean()),
+            "rival": rival,
+            "rival_rmse": theirs,
+            "loss": rms((errors[0] * quantities.scales[column])[rows]),
+            "over_rival": _share(errors[0, rows], errors[1, rows]),
         }
 
     listed = [] if quantities.axis is None else np.unique(column)[:MANY].tolist()
+    names, wins = np.unique(np.array(contest.rivals)[column], return_counts=True)
     sample = slice(None, None, -(-len(held) // MANY))
-    actual, predicted = (
-        quantities.restore(held.indices, values)[sample].tolist() for values in (held.values, estimates)
-    )
     return Holdout.model_validate(
-        scores(slice(None))
+        scores(slice(None), str(names[wins.argmax()]))
         | {
-            "pattern": split.pattern,
-            "relative_error": rms(errors) / rms(baseline) if rms(baseline) > 1e-10 else 0.0,
-            "wild_values": has_outliers(baseline, estimates - means),
+            "pattern": contest.split.pattern,
+            "relative_error": _share(errors[0], errors[2]),
+            "wild_values": has_outliers(errors[2], errors[2] - errors[0]),
             "quantities": [
-                QuantityScores.model_validate(scores(column == at) | {"index": at}) for at in listed
+                QuantityScores.model_validate(
+                    scores(column == at, contest.rivals[at]) | {"index": at, "name": held.quantity_name(at)}
+                )
+                for at in listed
             ],
             "calibration": [Coverage(level=level, covered=each.mean()) for level, each in covered.items()],
             "sample": HoldoutSample(
-                actual=actual, predicted=predicted, quantity=column[sample].tolist() if listed else None
+                actual=actual[sample].tolist(),
+                predicted=(actual - misses[0])[sample].tolist(),
+                quantity=column[sample].tolist() if listed else None,
             ),
         }
     )
+
+
+def _share(errors: Floats, others: Floats) -> float:
+    return rms(errors) / max(rms(others), 1e-10) if rms(errors) > 1e-10 else 0.0
 
 
 def _covered(ratios: Floats, split: Split) -> Floats:

@@ -1,28 +1,34 @@
-"""Setting aside cells that look like the real gaps: single cells, runs, fibres or blocks."""
+"""Setting aside cells that look like the real gaps: in the same columns, as long, and in the same company.
+
+The pattern of gaps is moved by a random shift, and the cells under some of its gaps are held out. The split
+follows from the cells and the seed alone, so every method is scored on the same ones.
+"""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from math import prod
 
 import numpy as np
 
-from tensorfill.core.arrays import Integers, Mask
+from tensorfill.core.arrays import Floats, Indices, Integers, Mask
 from tensorfill.core.observations import Observations, fibre_places, hash_cells
 from tensorfill.solver.holdout.cross_fit import PARTS, parts_of
-from tensorfill.solver.kernels.lookup import CellIndex
 from tensorfill.solver.kernels.threads import in_threads
-from tensorfill.solver.measures import PLENTY
+from tensorfill.solver.measures import ENOUGH, FEW, PLENTY
+from tensorfill.solver.prepare.series import NONE, Series, series_axis
 
 _FEWEST_GAPS = 20  # with fewer, one gap's luck decides the score
 _CHANCE = 0.01  # a run of missing cells that is less likely than this did not come about cell by cell
-_MOST_SHIFTS = 30
+_MOST_SHIFTS = 60
+_MOST_OF_ONE = 3  # times the holdout's share: the most that one quantity or one series gives up
 
 
 @dataclass(frozen=True)
 class Split:
     kept: Mask
     held: Integers  # rows, in random order but with each gap's together
-    parts: Integers  # of each held cell, for `cross_fit`
+    gaps: Integers  # for each held cell, a number for its gap
     pattern: str
 
     @staticmethod
@@ -31,43 +37,53 @@ class Split:
             held, gaps, pattern = held[:0], gaps[:0], "none"
         kept = np.ones(count, bool)
         kept[held] = False
-        return Split(kept, held, parts_of(gaps), pattern)
+        return Split(kept, held, gaps, pattern)
 
-    def sparing_every_slice(self, cells: Observations) -> "Split":
-        """Put back the cells of any slice that would have none left."""
-        held, parts = self.held, self.parts
-        for column, size in zip(cells.indices.T, cells.shape, strict=True):
-            left = np.bincount(column, minlength=size) - np.bincount(column[held], minlength=size)
-            stays = left[column[held]] > 0
-            held, parts = held[stays], parts[stays]
-        return Split.of(len(cells), held, parts, self.pattern)
+    @cached_property
+    def gap_count(self) -> int:
+        """The cells of one gap err alike, so this is how much the holdout can tell."""
+        return len(np.unique(self.gaps))
+
+    @cached_property
+    def parts(self) -> Integers:
+        """Of each held cell, for `cross_fit`."""
+        return parts_of(self.gaps)
 
 
 def single_cells(cells: Observations, share: float, rng: np.random.Generator) -> Split:
-    held = rng.choice(len(cells), _quota(cells, share), replace=False)
+    held = rng.choice(len(cells), min(round(share * len(cells)), PLENTY), replace=False)
     return Split.of(len(cells), held, held, "single cells")
 
 
 def like_the_gaps(cells: Observations, share: float, rng: np.random.Generator) -> Split:
-    """Single cells, unless most missing cells lie in gaps too long for chance."""
-    if (quota := _quota(cells, share)) >= PARTS:
+    """Sparse cells whose gaps could all be chance give single cells."""
+    cells = _without_empty_quantities(cells)
+    if share * len(cells) >= PARTS and len(cells) < prod(cells.shape):
         lengths = in_threads(lambda axis: _gap_length(cells, axis), range(cells.order))
-        if any(lengths):
-            held, gaps = _under_moved_gaps(cells, lengths, quota, rng)
-            if len(held) > quota / 2:
-                return Split.of(len(cells), held, gaps, _pattern(lengths, cells.shape))
+        if any(lengths) or 2 * len(cells) > prod(cells.shape):
+            held, gaps = _under_moved_gaps(cells, lengths, share, rng)
+            if len(held) >= PARTS:
+                return Split.of(len(cells), held, gaps, _pattern(lengths, cells))
     return single_cells(cells, share, rng)
 
 
-def _quota(cells: Observations, share: float) -> int:
-    return min(round(share * len(cells)), PLENTY)
+def _without_empty_quantities(cells: Observations) -> Observations:
+    """They cannot be imitated, and must change nothing for the others."""
+    column, count = cells.quantity_column()
+    if (axis := cells.quantity_axis) is None or (used := np.bincount(column, minlength=count) > 0).all():
+        return cells
+    indices, shape = cells.indices.copy(), list(cells.shape)
+    indices[:, axis], shape[axis] = (np.cumsum(used) - 1)[column], int(used.sum())
+    return replace(cells, indices=indices, shape=tuple(shape))
 
 
-def _pattern(lengths: Sequence[float], shape: Sequence[int]) -> str:
+def _pattern(lengths: Sequence[float], cells: Observations) -> str:
     axes = [axis for axis, length in enumerate(lengths) if length]
     if len(axes) > 1:
         return f"blocks across axes {', '.join(map(str, axes))}"
-    return f"{'fibres' if lengths[axes[0]] > 0.75 * shape[axes[0]] else 'runs'} along axis {axes[0]}"
+    if not axes:
+        return "single cells"
+    return f"{'fibres' if lengths[axes[0]] > 0.75 * cells.shape[axes[0]] else 'runs'} along axis {axes[0]}"
 
 
 def _gap_length(cells: Observations, axis: int) -> float:
@@ -98,22 +114,110 @@ def _gap_length(cells: Observations, axis: int) -> float:
 
 
 def _under_moved_gaps(
-    cells: Observations, lengths: Sequence[float], quota: int, rng: np.random.Generator
+    cells: Observations, lengths: Sequence[float], share: float, rng: np.random.Generator
 ) -> tuple[Integers, Integers]:
-    """The rows that the real gaps cover in some random tiles, when moved by a random shift; and their tiles."""
-    density, shape = len(cells) / prod(cells.shape), np.array(cells.shape)
+    """The held rows, and a number for the gap that each lies under.
+
+    A gap is a run along one axis, and is taken whole. Gaps that begin in one tile are taken together.
+    """
+    density, shape, (column, count) = (
+        len(cells) / prod(cells.shape),
+        np.array(cells.shape),
+        cells.quantity_column(),
+    )
+    others = [axis for axis in range(cells.order) if axis != cells.quantity_axis]
+    along = series_axis(cells)
+    if along is None or (max(lengths[axis] for axis in others) and not lengths[along]):
+        along = max(others, key=lambda axis: (lengths[axis], shape[axis]))
+    quotas, series = _quotas(cells, share), Series(cells, along)
     tile = np.clip(np.ceil(3 * np.array(lengths)), 1, shape).astype(np.int32)
-    while tile.max() > 1 and np.prod(tile, dtype=float) * density * (1 - density) > quota / _FEWEST_GAPS:
+    tile[along] = 1
+    while (
+        tile.max() > 1
+        and np.prod(tile, dtype=float) * max(lengths[along], 1) * density > quotas.sum() / _FEWEST_GAPS
+    ):
         tile[tile.argmax()] = (tile.max() + 1) // 2
-    index, held = CellIndex(cells.indices), np.zeros(0, np.int64)
-    tiles = np.unique(hash_cells(cells.indices // tile), return_inverse=True)[1]
+    if cells.quantity_axis is not None:
+        tile[cells.quantity_axis] = count
+    from_ends, is_free = _distances_from_the_ends(series), np.ones(len(cells), bool)
+    held: list[Integers] = []
+    gaps: list[Integers] = []
     for _ in range(_MOST_SHIFTS):
-        shift = rng.integers(shape) * (np.arange(cells.order) != cells.quantity_axis)
-        turns = rng.random(tiles.max() + 1)[tiles]
-        rows = np.flatnonzero(turns < 2 * quota / (len(cells) * (1 - density)))
-        rows = rows[index.rows(((cells.indices[rows] + shift) % shape).astype(np.int32)) < 0]
-        rows = rows[np.argsort(turns[rows], kind="stable")]
-        held = np.concatenate([held, rows[~np.isin(rows, held)]])
-        if len(held) >= quota:
+        shift = rng.integers(shape) * np.isin(np.arange(cells.order), others)
+        rows, beginnings = _covered(
+            cells, series, shift, from_ends, np.flatnonzero(is_free & (quotas > 0)[column]), share
+        )
+        tiles = np.unique(hash_cells(beginnings // tile), return_inverse=True)[1]
+        turns = rng.permutation(tiles.max(initial=0) + 1)[tiles]
+        order = np.lexsort((cells.indices[rows, along], turns))
+        rows, turns = rows[order], turns[order]
+        taken = _rank_in_group(column[rows]) < quotas[column[rows]]
+        gaps.append(turns[taken] + len(held) * len(cells))
+        held.append(rows[taken])
+        is_free[held[-1]] = False
+        if not (quotas := quotas - np.bincount(column[held[-1]], minlength=count)).any():
             break
-    return held[:quota], tiles[held[:quota]]
+    # Parts are cut from this order, so each shift's gaps must be spread over them.
+    numbers = np.unique(np.concatenate(gaps), return_inverse=True)[1]
+    numbers = rng.permutation(numbers.max(initial=0) + 1)[numbers]
+    order = np.argsort(numbers, kind="stable")
+    return np.concatenate(held)[order], numbers[order]
+
+
+def _quotas(cells: Observations, share: float) -> Integers:
+    """Each quantity gives up cells in proportion to its gaps, but enough for a score, and no more than it can spare."""
+    column, count = cells.quantity_column()
+    observed = np.bincount(column, minlength=count)
+    missing = np.maximum(float(prod(cells.shape) // count) - observed, 0)
+    wanted = min(share * len(cells), PLENTY) * missing / missing.sum()
+    least = np.minimum(share * observed, min(FEW * ENOUGH, PLENTY / count)) * (missing > 0)
+    quotas: Integers = np.round(np.clip(wanted, least, min(_MOST_OF_ONE * share, 0.5) * observed)).astype(
+        np.int64
+    )
+    return quotas
+
+
+def _distances_from_the_ends(series: Series) -> Floats:
+    """3 x cells: how many observed cells lie before each in its series, how many after, and how many in all."""
+    first, last, places = (
+        series.starts[series.numbers],
+        series.starts[series.numbers + 1],
+        np.arange(len(series.rows)),
+    )
+    table = np.empty((3, len(places)), np.float32)
+    table[:, series.rows] = places - first, last - 1 - places, last - first
+    return table  # type: ignore[return-value]
+
+
+def _covered(
+    cells: Observations, series: Series, shift: Integers, from_ends: Floats, rows: Integers, share: float
+) -> tuple[Integers, Indices]:
+    """Those of `rows` that the moved gaps cover, and the cell at which each one's gap begins.
+
+    A gap at the start or the end of a series is no gap between two readings. It stays at that end.
+    """
+    along, size = series.axis, cells.shape[series.axis]
+    sources = ((cells.indices[rows] + shift) % cells.shape).astype(np.int32)
+    around, is_gap = series.around(sources), series.at(sources, 0) == NONE
+    is_empty = is_gap & (around.before == NONE) & (around.after == NONE)
+    is_inner = is_gap & (around.before != NONE) & (around.after != NONE)
+    begins = np.where(is_inner, sources[:, along] - around.back, 0)
+    before, after, length = from_ends[:, rows]
+    at_an_end = np.zeros(len(rows), bool)
+    for end, rank in ((0, before), (size - 1, after)):
+        sources[:, along] = end
+        around = series.around(sources)
+        lost = np.where(series.at(sources, 0) == NONE, around.back if end else around.ahead, 0)
+        is_under = (rank < np.minimum(lost, _MOST_OF_ONE * share * length)) & ~is_empty
+        begins[is_under], at_an_end = end, at_an_end | is_under
+    sources[:, along] = begins
+    covered = is_empty | is_inner | at_an_end
+    return rows[covered], sources[covered]
+
+
+def _rank_in_group(groups: Indices) -> Integers:
+    """How many earlier entries are of the same group."""
+    order, sizes = np.argsort(groups, kind="stable"), np.bincount(groups)
+    ranks = np.empty(len(groups), np.int64)
+    ranks[order] = np.arange(len(groups)) - np.repeat(np.cumsum(sizes) - sizes, sizes)
+    return ranks

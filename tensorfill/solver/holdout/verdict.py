@@ -1,67 +1,85 @@
-"""What the scores mean, in words: one sentence on how far to trust a fit, and its warnings."""
+"""What the scores mean: a word for each quantity, and one sentence on how far to trust the fit."""
 
 from collections.abc import Sequence
 
-from tensorfill.core.axes import Axis
-from tensorfill.core.report import EmptySlices, Holdout, StopReason
-from tensorfill.solver.holdout.scores import WEAK
-from tensorfill.solver.measures import NEGLIGIBLE
+import numpy as np
 
-_NO_BETTER = 0.97  # the relative error from which a fit is as good as the mean
-_REMEDIES: dict[StopReason, str] = {
-    "max_iterations": "The fit stopped at max_iterations before it had settled; raise it, or leave it out.",
-    "time_limit": "The fit stopped at its time limit before it had settled; raise time_limit.",
-}
+from tensorfill.core.arrays import Floats, Indices, Integers
+from tensorfill.core.axes import quote
+from tensorfill.core.report import Holdout, Scores, Verdict
+from tensorfill.solver.holdout.cross_fit import PARTS
+from tensorfill.solver.holdout.scores import Contest
+from tensorfill.solver.measures import CLEAR, EXACT, NEGLIGIBLE, shrunk
+
+FROM_THE_WORST: tuple[Verdict, ...] = ("poor", "untested", "fair", "good")
+NO_BETTER = 0.97  # the relative error from which a fit is as good as the mean
+_BETTER, _WORSE = 0.9, 1.25  # the shares of another's error that count as a real difference
 
 
-def summary(holdout: Holdout) -> str:
-    if holdout.wild_values:
+def verdicts(contest: Contest) -> list[Verdict]:
+    """One for each quantity. They lend each other evidence, so that the worst of many is not just the unluckiest."""
+    (column, count), errors = contest.held.quantity_column(), contest.errors
+    cells = np.bincount(column, minlength=count)
+    tested = cells >= PARTS
+    words: list[Verdict] = ["untested"] * count
+    groups = contest.split.gaps * PARTS + contest.split.parts
+    (to_rival, rival_doubt), (to_mean, mean_doubt) = (
+        shrunk(*(each[tested] for each in _log_ratios(errors[0], other, column, count, groups)))
+        for other in errors[1:]
+    )
+    is_exact = (np.bincount(column, errors[0] ** 2, count) < (10 * EXACT) ** 2 * cells)[tested]
+    beats_rival, beats_mean = (
+        (logs < np.log(_BETTER)) & (logs + CLEAR * np.sqrt(doubt) < 0)
+        for logs, doubt in ((to_rival, rival_doubt), (to_mean, mean_doubt))
+    )
+    is_sound = beats_mean & (to_rival < np.log(_WORSE))
+    for index, exact, sound, best in zip(
+        np.flatnonzero(tested), is_exact, is_sound, beats_rival, strict=True
+    ):
+        words[index] = "good" if exact or (sound and best) else "fair" if sound else "poor"
+    return words
+
+
+def _log_ratios(
+    errors: Floats, others: Floats, column: Indices, count: int, gaps: Integers
+) -> tuple[Floats, Floats]:
+    """For each quantity, the log of one RMS error over the other, and its variance. A gap's cells count as one."""
+    pairs, groups = np.unique(np.stack([column, gaps], 1), axis=0, return_inverse=True)
+    owner = pairs[:, 0]
+    losses = [np.bincount(groups.ravel(), each**2) + 1e-30 for each in (errors, others)]
+    ours, theirs = (np.bincount(owner, each, count) + 1e-30 for each in losses)
+    number = np.bincount(owner, minlength=count)
+    spread = np.bincount(owner, (losses[0] / ours[owner] - losses[1] / theirs[owner]) ** 2, count) / 4
+    return np.log(ours / theirs) / 2, (spread * number + 1 / np.maximum(number, 1) ** 2) / np.maximum(
+        number - 1, 1
+    )
+
+
+def summary(holdout: Holdout, words: Sequence[Verdict], names: Sequence[str], scores: Scores | None) -> str:
+    """`words` and `names` are of the quantities that have gaps, worst first. `scores` are the first one's."""
+    if scores is None:
+        return f"The fit is untested for {quote(names[0])}, which has too few cells to hold any out.{_rest(words)}"
+    if holdout.wild_values and len(words) == 1:
         return "Most held-out cells are fitted well, but a few wild values make up nearly all of the error."
-    if holdout.relative_error >= _NO_BETTER:
+    if holdout.relative_error >= NO_BETTER and words[-1] == "poor":
         return (
             "The fit is no better than the mean: on held-out cells it found no pattern, so do not rely on it."
         )
-    if holdout.relative_error < NEGLIGIBLE:
-        return f"The fit is all but exact: it missed {holdout.cells:,} held-out cells by {holdout.rmse:.2g} (RMS)."
-    grade = next(
-        word
-        for word, top in (("very good", 0.2), ("good", 0.5), ("fair", WEAK), ("weak", 1))
-        if holdout.relative_error < top
-    )
-    size = "" if holdout.quantities else f" {holdout.rmse:.3g} (RMS), which is"
-    return (
-        f"The fit is {grade}: on {holdout.cells:,} held-out cells its error was{size} "
-        f"{100 * holdout.relative_error:.2g}% of the error of guessing the mean."
-    )
-
-
-def warnings(
-    holdout: Holdout | None,
-    stop_reason: StopReason,
-    gain: float,
-    empty: list[EmptySlices],
-    axes: Sequence[Axis],
-) -> list[str]:
-    """`gain` is the low-rank model's weight beside the mean."""
-    found = [_REMEDIES[stop_reason]] if stop_reason in _REMEDIES else []
-    if holdout is not None and holdout.wild_values:
-        found.append("A few values lie far from what the rest suggest. If they are faults, leave them out.")
-    elif holdout is not None and holdout.relative_error >= _NO_BETTER:
-        found.append(
-            "The fit is no better than the mean. Observe more cells, or check that the axes are the right ones."
+    if holdout.relative_error < NEGLIGIBLE and words[0] == "good":
+        size = (
+            f"under {NEGLIGIBLE:.1%} of the mean's error"
+            if holdout.quantities
+            else f"{holdout.rmse:.2g} (RMS)"
         )
-    if gain < 1:
-        found.append(
-            f"The data support little more than their mean, so the estimates were drawn {1 - gain:.0%} of the way "
-            "towards it. More observed cells would help."
-        )
-    return found + [_about_empty_slices(slices, axes[slices.axis]) for slices in empty]
-
-
-def _about_empty_slices(slices: EmptySlices, axis: Axis) -> str:
-    named = [f"{axis.label(index):.40}" for index in slices.indices[:5]]
-    listed = ", ".join(named + ["…"] * (slices.count > len(named)))
+        return f"The fit is all but exact: it missed {holdout.cells:,} held-out cells by {size}."
+    subject = f" for {quote(names[0])}" if holdout.quantities else ""
+    subject += f", the worst of {len(words):,} quantities with gaps" if len(words) > 1 else ""
     return (
-        f"Axis {axis.name or slices.axis!s:.60} has no observed cell in {slices.count:,} of its slices ({listed}). "
-        "They are estimated from the other slices, with wide intervals; a few cells in each would help."
+        f"The fit is {words[0]}{subject}: on {scores.cells:,} held-out cells its error was {scores.rmse:.3g} (RMS), "
+        f"against {scores.rival_rmse:.3g} for {scores.rival}, the best simple rule.{_rest(words)}"
     )
+
+
+def _rest(words: Sequence[Verdict]) -> str:
+    counts = [f"{words[1:].count(word):,} {word}" for word in reversed(FROM_THE_WORST) if word in words[1:]]
+    return f" The others: {', '.join(counts)}." if counts and words[0] != "good" else ""

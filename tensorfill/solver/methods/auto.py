@@ -26,4 +26,4 @@ def solve(task: Task) -> tuple[Solution, Resume]:
     return blend(lean, chains)
 
 
-METHOD = Method(solve, has_priors=True, corrected=True)
+METHOD = Method(solve, has_priors=True, improved=True)

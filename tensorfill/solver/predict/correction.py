@@ -9,13 +9,22 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tensorfill.core.arrays import Floats, Indices, Integers, Singles
+from tensorfill.core.arrays import Floats, Indices, Singles
 from tensorfill.core.observations import Observations, fibre_places
 from tensorfill.solver.holdout.cross_fit import cross_fit
-from tensorfill.solver.kernels.neighbours import CORRECTIONS, MISFIT, ROWS, WEIGHT, look_along
+from tensorfill.solver.holdout.split import Split
+from tensorfill.solver.kernels.neighbours import (
+    CORRECTIONS,
+    DIRECT,
+    MIDDLE,
+    MISFIT,
+    NEAR,
+    ROWS,
+    WEIGHT,
+    look_along,
+)
 from tensorfill.solver.kernels.threads import for_ranges
 from tensorfill.solver.measures import CLEAR, ENOUGH, MANY, advantage, rms, tempered
-from tensorfill.solver.prepare.quantities import Quantities
 
 _LEAST_EFFECT = 0.04  # of an axis's correction, over the error; each axis costs every query a search
 
@@ -23,18 +32,7 @@ _LEAST_EFFECT = 0.04  # of an axis's correction, over the error; each axis costs
 @dataclass(frozen=True)
 class Correction:
     weights: Floats  # axes x CORRECTIONS; zero for an axis that does not help
-    residuals: Singles  # of the observed cells
-
-    @staticmethod
-    def of(
-        weights: Floats | None, errors: Floats, cells: Observations, quantities: Quantities
-    ) -> "Correction | None":
-        """`errors` are in the user's units."""
-        if weights is None:
-            return None
-        return Correction(
-            weights, (errors / quantities.scales[quantities.of_cells(cells.indices)]).astype(np.float32)
-        )
+    residuals: Singles  # of the observed cells, less any faulty ones
 
     @property
     def axes(self) -> list[int]:
@@ -93,7 +91,7 @@ def learn(
     kept: Observations,
     residuals: Floats,
     held: Observations,
-    parts: Integers,
+    split: Split,
     estimates: Floats,
     sizes: Floats,
 ) -> tuple[Floats, Floats, Floats] | None:
@@ -105,6 +103,9 @@ def learn(
         return None
     errors, axes = held.values - estimates, [axis for axis, size in enumerate(kept.shape) if size > 1]
     looks = {axis: Fibres(kept, residuals, axis).look(held.indices, estimates) for axis in axes}
+    for axis in axes:
+        if kept.axes[axis].ordered is False:  # it has no nearer and no farther cells
+            looks[axis][[NEAR, MIDDLE, DIRECT]] = 0
 
     def candidates() -> Floats:
         return np.concatenate([looks[axis][:CORRECTIONS] for axis in axes])
@@ -119,11 +120,14 @@ def learn(
         return None
     features = candidates()
     shifts = cross_fit(
-        parts,
+        split.parts,
         lambda others, own: _regress(features[:, others], errors[others], sizes[others]) @ features[:, own],
     )
-    # Weights from many cells can do little harm.
-    if advantage(errors - shifts, errors) < (CLEAR if len(held) < MANY else 0):
+    gaps = np.unique(split.gaps, return_inverse=True)[1]
+    after, before = (np.sqrt(np.bincount(gaps, each**2)) for each in (errors - shifts, errors))
+    if advantage(after, before) < (
+        CLEAR if split.gap_count < MANY else 0
+    ):  # many gaps' weights can do little harm
         return None
     weights = np.zeros((kept.order, CORRECTIONS))
     weights[axes] = _regress(features, errors, sizes).reshape(-1, CORRECTIONS)

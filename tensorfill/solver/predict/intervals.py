@@ -13,7 +13,17 @@ from tensorfill.core.arrays import Floats, Indices, Integers, Mask
 from tensorfill.core.observations import Observations
 from tensorfill.solver.holdout.cross_fit import cross_fit
 from tensorfill.solver.holdout.scores import conformal_quantile
-from tensorfill.solver.measures import ENOUGH, FEW, MANY, PLENTY, PRECISION
+from tensorfill.solver.holdout.split import Split
+from tensorfill.solver.measures import (
+    ENOUGH,
+    FEW,
+    MANY,
+    PLENTY,
+    PRECISION,
+    quantiles_by,
+    shrunk,
+    slice_moments,
+)
 
 NO_FEATURES = np.zeros((0, 0))
 _CELLS_PER_SLICE = 400  # which give its error to about 5%
@@ -30,12 +40,13 @@ class Intervals:
     unknown: Floats  # per slice, the variance that too few cells leave open, whatever the holdout says
     weights: Floats
     ratios: Floats  # rising quantiles of error / expected error
+    ceiling: float = np.exp(200)  # on the expected error, which features beyond the holdout's could blow up
 
     def expected_error(self, indices: Indices, estimates: Floats, local: Floats = NO_FEATURES) -> Floats:
         logs = np.zeros(len(indices))
         for weight, feature in zip(self.weights, self.features(indices, estimates, local), strict=False):
             logs += weight * feature
-        return np.exp(np.minimum(logs, 200))
+        return np.exp(np.minimum(logs, np.log(self.ceiling)))
 
     def half_width(self, indices: Indices, estimates: Floats, local: Floats, level: float) -> Floats:
         half = self.expected_error(indices, estimates, local) * conformal_quantile(self.ratios, level)
@@ -48,6 +59,12 @@ class Intervals:
     def features(self, indices: Indices, estimates: Floats, local: Floats) -> list[Floats]:
         noise, sparsity = self.log_noise(indices), self._summed(self.sparsity, indices)
         return [np.ones(len(indices)), noise, np.log1p(sparsity), np.log(np.abs(estimates) + 0.05), *local]
+
+    def with_unknown(self, axis: int, variances: Floats) -> "Intervals":
+        """With more variance in each slice of one axis."""
+        unknown = self.unknown.copy()
+        unknown[self.starts[axis] :][: len(variances)] += variances
+        return replace(self, unknown=unknown)
 
     def log_noise(self, indices: Indices) -> Floats:
         return self._summed(self.noise, indices)
@@ -94,22 +111,53 @@ def first_guess(kept: Observations, residuals: Floats, held: Observations, unkno
 
 
 def calibrated(
-    guess: Intervals, held: Observations, parts: Integers, estimates: Floats, local: Floats
+    guess: Intervals, held: Observations, split: Split, estimates: Floats, local: Floats
 ) -> tuple[Intervals, Floats]:
     """Also returns each held cell's error over the error that the other parts would have expected of it."""
-    features = np.array(guess.features(held.indices, estimates, local))
+    features, (column, count) = (
+        np.array(guess.features(held.indices, estimates, local)),
+        held.quantity_column(),
+    )
     errors = np.abs(held.values - estimates) + PRECISION
-    weights = _regress(features, errors, None)
+    start = _regress(features, errors, None)
+
+    def learnt_from(rows: Mask) -> tuple[Floats, Floats, float]:
+        """The weights; the log of each quantity's own factor; and the most that is to be expected of any cell."""
+        weights, levels = start, np.zeros(count)
+        for _ in range(2 if count > 1 else 1):
+            if count > 1:
+                ratios = errors[rows] / np.exp(weights @ features[:, rows])
+                levels = _levels(ratios, column[rows], count, split.gaps[rows])
+            weights = _regress(features[:, rows], errors[rows] / np.exp(levels[column[rows]]), weights)
+        return weights, levels, float(errors[rows].max())
 
     def expected(others: Mask, own: Mask) -> Floats:
-        logs: Floats = _regress(features[:, others], errors[others], weights) @ features[:, own]
-        return np.exp(logs)
+        weights, levels, ceiling = learnt_from(others)
+        logs: Floats = weights @ features[:, own] + levels[column[own]]
+        return np.exp(np.minimum(logs, np.log(ceiling)))
 
-    ratios = errors / cross_fit(parts, expected)
-    count = min(len(ratios), MANY)
-    places = -(-np.arange(1, count + 1) * (len(ratios) + 1) // (count + 1)) - 1
+    ratios, (weights, levels, ceiling) = (
+        errors / cross_fit(split.parts, expected),
+        learnt_from(np.ones(len(held), bool)),
+    )
+    kept = min(len(ratios), MANY)
+    places = -(-np.arange(1, kept + 1) * (len(ratios) + 1) // (kept + 1)) - 1
     noise, weights[1] = guess.noise * weights[1], 1
-    return replace(guess, noise=noise, weights=weights, ratios=np.sort(ratios)[places]), ratios
+    if held.quantity_axis is not None:
+        noise[guess.starts[held.quantity_axis] :][:count] += levels
+    return replace(
+        guess, noise=noise, weights=weights, ratios=np.sort(ratios)[places], ceiling=ceiling
+    ), ratios
+
+
+def _levels(ratios: Floats, column: Indices, count: int, gaps: Integers) -> Floats:
+    """The log of how much wider each quantity's intervals must be than the others', to cover as often."""
+    tested = np.bincount(np.unique(gaps * count + column) % count, minlength=count)  # the gaps of each
+    sizes = np.sqrt(quantiles_by(column, ratios, count, 0.9) * slice_moments(column, ratios, count)[1])
+    levels, known = np.zeros(count), tested > 0
+    levels[known] = shrunk(np.log(sizes[known]), 2 / tested[known])[0]
+    levels[known] -= np.average(levels[known], weights=tested[known])
+    return levels
 
 
 def _regress(features: Floats, errors: Floats, start: Floats | None) -> Floats:

@@ -61,7 +61,10 @@ def _folded_axis(axis: Axis, parts: Sequence[int]) -> list[Axis]:
         return [axis]
     step = prod(parts[1:])
     cycles = tuple(cycle // step for cycle in axis.cycles if cycle > step and cycle % step == 0)
-    return [Axis(axis.name, cycles=cycles), *[Axis(axis.name)] * (len(parts) - 1)]
+    return [
+        Axis(axis.name, cycles=cycles, ordered=axis.ordered),
+        *[Axis(axis.name, ordered=axis.ordered)] * (len(parts) - 1),
+    ]
 
 
 def cycle_folds(cells: Observations) -> list[Fold]:
@@ -70,5 +73,8 @@ def cycle_folds(cells: Observations) -> list[Fold]:
         Fold.of(cells.shape, {number: [-(-size // cycle), cycle]})
         for number, (axis, size) in enumerate(zip(cells.axes, cells.shape, strict=True))
         for cycle in axis.cycles[:2]
-        if 1 < cycle <= size / _FEWEST_CYCLES and not axis.quantities and cells.order < MAX_ORDER
+        if 1 < cycle <= size / _FEWEST_CYCLES
+        and axis.ordered
+        and not axis.quantities
+        and cells.order < MAX_ORDER
     ]

@@ -1,12 +1,11 @@
 """The way from a user's cells to the tidy ones that a method fits, and from its factors back."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from tensorfill.core.arrays import Floats, Integers
-from tensorfill.core.axes import Axis
 from tensorfill.core.observations import Observations
 from tensorfill.solver.algebra.components import Components
 from tensorfill.solver.algebra.ranks import ranks_within, train_size
@@ -29,11 +28,13 @@ class Frame:
     @staticmethod
     def of(cells: Observations, fold: Fold, quantities: Quantities, has_priors: bool) -> "Frame":
         kept: list[Integers | None] = []
-        for column, size in zip(fold.indices(cells.indices).T, fold.shape, strict=True):
+        for number, (column, size) in enumerate(zip(fold.indices(cells.indices).T, fold.shape, strict=True)):
             seen = np.zeros(size, bool)
             seen[column] = True
             used = np.count_nonzero(seen)
             allowed = _EMPTY_SLICES_ALLOWED + _EMPTY_PER_OBSERVED * used if has_priors else 0
+            if quantities.axis is not None and number == fold.first_part(quantities.axis):
+                allowed = 0  # an empty column must change nothing for the others
             kept.append(np.flatnonzero(seen) if size - used > allowed else None)
         return Frame(fold, quantities, kept)
 
@@ -46,8 +47,8 @@ class Frame:
         for axis, slices in enumerate(self.kept):
             if slices is not None:
                 indices[:, axis], shape[axis] = np.searchsorted(slices, indices[:, axis]), len(slices)
-                axes[axis] = Axis(
-                    axes[axis].name, quantities=axes[axis].quantities
+                axes[axis] = replace(
+                    axes[axis], labels=None, instants=None, cycles=()
                 )  # its steps are now uneven
         return Observations(indices, cells.values, tuple(shape), tuple(axes))
 

@@ -96,6 +96,13 @@ def _check_meaning(parameters: Parameters) -> None:
         raise InputError("accelerate", "only soft-impute has a slower form; set method to soft-impute")
     if parameters.tt_rank is not None and method in ("cp", "tucker", "convex-tucker"):
         raise InputError("tt_rank", f"{method} has no TT ranks; leave it out")
-    lowest, highest = parameters.bounds or (None, None)
-    if lowest is not None and highest is not None and lowest > highest:
-        raise InputError("bounds", "the lowest estimate must come first")
+    if parameters.shrinkage is not None and parameters.kinds not in (None, "number"):
+        raise InputError(
+            "kinds", "with a shrinkage, the values are fitted as they are; leave one of the two out"
+        )
+    if parameters.shrinkage is not None and isinstance(parameters.bounds, dict):
+        raise InputError("bounds", "with a shrinkage, all the values are one quantity; give one pair for all")
+    given = parameters.bounds or (None, None)
+    for lowest, highest in given.values() if isinstance(given, dict) else [given]:
+        if lowest is not None and highest is not None and lowest > highest:
+            raise InputError("bounds", "the lowest estimate must come first")

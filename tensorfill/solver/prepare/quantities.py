@@ -1,131 +1,142 @@
 """The quantities that a tensor holds, and the change of units that gives each a size near 1.
 
 A quantity is a table's value column, or a slice of an axis whose slices differ in kind. Without such an axis,
-the whole tensor is one quantity.
+the whole tensor is one quantity. A value goes through its kind's link, and is then shifted and scaled:
+
+    link(value) = offset + scale * standard value
+
+The link is the logarithm for a positive quantity. For an angle, it takes the turn nearest to the offset.
 """
 
-from collections.abc import Collection
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
-from tensorfill.core.arrays import Floats, Indices, Integers
+from tensorfill.core.arrays import Floats, Indices, Mask
 from tensorfill.core.observations import Observations
-from tensorfill.core.parameters import Parameters
-from tensorfill.solver.measures import FEW, PLENTY, rms, slice_moments
+from tensorfill.solver.measures import rms, slice_moments
+from tensorfill.solver.prepare.kinds import TURN, Kind, Kinds
 
-# An offset costs a rank, so it is taken off only when it is this many deviations from zero.
-_FAR_OFFSET, _FAR_OFFSET_AT_FIXED_RANK = 4, 100
-_UNLIKE_SPREADS = 100
-_FEW_SLICES = 40
-_ONE_QUANTITY = 1.7  # the deviation of the differences' logs; normal values give 1.1
+# An offset costs a rank, so one that is not needed is taken off only when it is this many deviations from zero.
+FAR, FAR_AT_A_GIVEN_RANK = 4, 100
+_LARGEST_LOG = 700
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Quantities:
-    """value = offset + scale * standard value. Each array has an entry for each slice of `axis`, or one in all."""
+    """Each array has an entry for each slice of `axis`, or one in all."""
 
     axis: int | None
     offsets: Floats
     scales: Floats
     bounds: Floats  # 2 x quantities: the lowest and the highest estimate
+    kinds: Kinds
+
+    @staticmethod
+    def of(cells: Observations, kinds: Kinds, bounds: Floats, far: float | None) -> "Quantities":
+        """A mean that is `far` deviations from zero is taken off. With None, no quantity's own zero counts at all."""
+        column, count = cells.quantity_column()
+        is_angle, centres = kinds == Kind.angle, np.zeros(count)
+        if is_angle.any():
+            radians = cells.values * (2 * np.pi / TURN)
+            sines, cosines = (np.bincount(column, part(radians), count) for part in (np.sin, np.cos))
+            centres = np.arctan2(sines, cosines) * (TURN / 2 / np.pi) * is_angle
+        linked = Quantities(cells.quantity_axis, centres, np.ones(count), bounds, kinds).link(
+            cells.indices, cells.values
+        )
+        counts, means, deviations = slice_moments(column, linked, count)
+        if far is None or (kinds == Kind.positive).any():
+            # Zero goes near the lowest values, as it would for a measured amount: the noise may then grow from there.
+            lowest = np.full(count, np.inf)
+            np.minimum.at(lowest, column, linked)
+            offsets = np.where(counts > 0, np.maximum(lowest, means - 2 * deviations), 0)
+        else:
+            offsets = np.where(np.abs(means) / far > deviations, means, 0.0)
+        offsets = np.where(is_angle, centres, offsets)
+        scales = np.hypot(means - offsets, deviations)
+        # A constant quantity is all offset; its scale only says how sure that is.
+        scales[(scales == 0) & (far == np.inf)] = 1
+        constant = scales <= 1e-14 * np.abs(offsets)
+        fallback = np.where(offsets != 0, np.abs(offsets), np.min(scales[~constant], initial=1.0))
+        scales = np.where(constant, np.maximum(fallback * np.where(counts < 3, 1, 1e-9), 1e-300), scales)
+        kinds, empty = kinds.copy(), counts == 0
+        if empty.any():  # it is taken to be like the commonest kind of the others
+            kinds[empty] = np.bincount(kinds[~empty]).argmax()
+            like = ~empty & (kinds == kinds[empty][0])
+            offsets[empty], scales[empty] = np.median(offsets[like]), np.median(scales[like])
+            bounds = np.where(empty & (kinds == Kind.angle), bounds[:, like][:, :1], bounds)
+        return Quantities(cells.quantity_axis, offsets, scales, bounds, kinds)
 
     def of_cells(self, indices: Indices) -> Indices | int:
         """Which quantity each cell is of."""
         return 0 if self.axis is None else indices[:, self.axis]
 
-    def standardise(self, indices: Indices, values: Floats) -> Floats:
-        which = self.of_cells(indices)
-        return (values - self.offsets[which]) / self.scales[which]
+    def are(self, kind: Kind, indices: Indices) -> Mask:
+        return np.broadcast_to(self.kinds[self.of_cells(indices)] == kind, len(indices))
 
-    def restore(self, indices: Indices, standard: Floats) -> Floats:
+    @cached_property
+    def has_links(self) -> bool:
+        return bool(np.isin(self.kinds, [Kind.positive, Kind.angle]).any())
+
+    def link(self, indices: Indices, values: Floats) -> Floats:
+        if not self.has_links:
+            return values
+        which = self.of_cells(indices)
+        offsets = self.offsets[which]
+        with np.errstate(all="ignore"):  # a later cell of 0 or less is taken to be a very small one
+            logs = np.where(values > 0, np.log(values), offsets - self.scales[which])
+        others = np.where(self.are(Kind.angle, indices), offsets + _wrapped(values - offsets, TURN), values)
+        return np.where(self.are(Kind.positive, indices), logs, others)
+
+    def unlink(self, indices: Indices, linked: Floats) -> Floats:
+        if not self.has_links:
+            return linked
+        values = np.where(
+            self.are(Kind.positive, indices), np.exp(linked.clip(-_LARGEST_LOG, _LARGEST_LOG)), linked
+        )
+        lowest = np.nan_to_num(self.bounds[0, self.of_cells(indices)], neginf=0)
+        return np.where(self.are(Kind.angle, indices), lowest + (linked - lowest) % TURN, values)
+
+    def scaled(self, indices: Indices, linked: Floats) -> Floats:
+        which = self.of_cells(indices)
+        return (linked - self.offsets[which]) / self.scales[which]
+
+    def unscaled(self, indices: Indices, standard: Floats) -> Floats:
         which = self.of_cells(indices)
         return self.offsets[which] + self.scales[which] * standard
 
+    def standardise(self, indices: Indices, values: Floats) -> Floats:
+        return self.scaled(indices, self.link(indices, values))
+
+    def restore(self, indices: Indices, standard: Floats) -> Floats:
+        return self.unlink(indices, self.unscaled(indices, standard))
+
+    def shortest(self, indices: Indices, differences: Floats, is_standard: bool = True) -> Floats:
+        """Differences between values, which for an angle go the short way round."""
+        if Kind.angle not in self.kinds:
+            return differences
+        turns = TURN / self.scales[self.of_cells(indices)] if is_standard else TURN
+        return np.where(self.are(Kind.angle, indices), _wrapped(differences, turns), differences)
+
     def observations(self, cells: Observations) -> Observations:
         """The cells in standard units."""
-        axes = tuple(replace(axis, quantities=at == self.axis) for at, axis in enumerate(cells.axes))
-        return replace(cells, values=self.standardise(cells.indices, cells.values), axes=axes)
+        return replace(cells, values=self.standardise(cells.indices, cells.values))
+
+    def doubt_about_empty(self, cells: Observations) -> Floats:
+        """In standard units, the variance of each quantity's level. It is 0 unless the quantity has no cell."""
+        column, count = cells.quantity_column()
+        if not (empty := np.bincount(column, minlength=count) == 0).any():
+            return np.zeros(count)
+        like = ~empty & (self.kinds == self.kinds[empty][0])
+        spread = np.hypot(rms(self.offsets[like] - self.offsets[empty][0]), rms(self.scales[like]))
+        return np.where(empty, np.minimum(spread / self.scales, 1e100) ** 2, 0)
 
     @property
     def typical_scale(self) -> float:
         return rms(self.scales)
 
 
-def quantity_column(cells: Observations, axis: int | None) -> tuple[Indices, int]:
-    """Each cell's quantity, and how many there are."""
-    return (
-        (np.zeros(len(cells), np.int32), 1) if axis is None else (cells.indices[:, axis], cells.shape[axis])
-    )
-
-
-def quantity_moments(cells: Observations, axis: int | None) -> tuple[Integers, Floats, Floats]:
-    column, count = quantity_column(cells, axis)
-    return slice_moments(column, cells.values, count)
-
-
-def choose_quantities(cells: Observations, parameters: Parameters) -> Quantities:
-    if parameters.shrinkage is not None:  # one scale, applied to the shrinkage too, changes no objective
-        scales = np.array([rms(cells.values) or 1.0])
-        return Quantities(None, np.zeros(1), scales, choose_bounds(cells, None, parameters))
-    folded = parameters.fold or {}
-    axis = cells.quantity_axis if cells.quantity_axis is not None else _axis_of_unlike_slices(cells, folded)
-    return quantities_along(cells, None if axis in folded else axis, parameters)
-
-
-def quantities_along(cells: Observations, axis: int | None, parameters: Parameters) -> Quantities:
-    counts, means, deviations = quantity_moments(cells, axis)
-    far = _FAR_OFFSET if parameters.rank is None else _FAR_OFFSET_AT_FIXED_RANK
-    offsets = np.where(np.abs(means) > far * deviations, means, 0.0)
-    scales = np.hypot(means - offsets, deviations)
-    # A constant quantity is all offset; its scale only says how sure that is.
-    constant = scales <= 1e-14 * np.abs(offsets)
-    fallback = np.where(offsets != 0, np.abs(offsets), np.min(scales[~constant], initial=1.0))
-    scales = np.where(constant, np.maximum(fallback * np.where(counts < 3, 1, 1e-9), 1e-300), scales)
-    offsets[counts == 0], scales[counts == 0] = np.median(offsets[counts > 0]), np.median(scales[counts > 0])
-    return Quantities(axis, offsets, scales, choose_bounds(cells, axis, parameters))
-
-
-def choose_bounds(cells: Observations, axis: int | None, parameters: Parameters) -> Floats:
-    """The lowest and highest estimate of each quantity."""
-    column, count = quantity_column(cells, axis)
-    lowest, highest = parameters.bounds or (None, None)
-    bounds = np.repeat(
-        [[-np.inf if lowest is None else lowest], [np.inf if highest is None else highest]], count, 1
-    )
-    if parameters.bounds is None:
-        signed = np.bincount(column[cells.values < 0], minlength=count) > 0
-        unseen = np.bincount(column, minlength=count) == 0
-        bounds[0, ~(signed | (unseen & signed.any()))] = 0
-    return bounds
-
-
-def _axis_of_unlike_slices(cells: Observations, excluded: Collection[int]) -> int | None:
-    """An axis whose slices differ in spread by orders of magnitude, abruptly, and far more than within each."""
-    most = max(PLENTY, 2 * FEW * min(cells.shape))
-    cells = cells.take(np.random.default_rng(0).choice(len(cells), min(most, len(cells)), replace=False))
-    jumps = {}
-    for axis, size in enumerate(cells.shape):
-        if axis in excluded or size * FEW > len(cells):
-            continue
-        # The differences of random pairs measure a spread that neither offsets nor spikes can sway.
-        column = cells.indices[:, axis].astype(np.min_scalar_type(size))
-        order = np.argsort(column, kind="stable")
-        column, differences = column[order], np.abs(np.diff(cells.values[order]))
-        if not (paired := (column[1:] == column[:-1]) & (differences > 0)).any():
-            continue
-        counts, logs, scatter = slice_moments(column[1:][paired], np.log(differences[paired]), size)
-        logs, scatter = logs[counts >= FEW], scatter[counts >= FEW]
-        if len(logs) > 1 and np.ptp(logs) > np.log(_UNLIKE_SPREADS) and np.median(scatter) < _ONE_QUANTITY:
-            jumps[axis] = _abruptness(logs)
-    best = max(jumps, key=lambda axis: jumps[axis], default=None)
-    return best if best is not None and jumps[best] > np.log(_UNLIKE_SPREADS) * 0.6 else None
-
-
-def _abruptness(logs: Floats) -> float:
-    """The largest step between slices. Among many slices, one odd slice is not enough, unless it is very odd."""
-    steps = np.abs(np.diff(logs))
-    if len(logs) <= _FEW_SLICES:
-        return float(steps.max())
-    levels = np.median(np.lib.stride_tricks.sliding_window_view(logs, 9), 1)
-    return max(1.5 * rms(steps), np.abs(levels[3:] - levels[:-3]).max(), steps.max() / 3)
+def _wrapped(differences: Floats, turn: Floats | float) -> Floats:
+    wrapped: Floats = differences - turn * np.round(differences / turn)
+    return wrapped

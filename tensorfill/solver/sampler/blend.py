@@ -30,13 +30,21 @@ class Paused:
     weights: list[float]
     order: tuple[int, ...]
     stride: int
-    held_errors: dict[str, Floats]
+    held_errors: dict[str, Floats]  # of each chain
+    gap_count: int
 
     @staticmethod
     def of(ensemble: Ensemble) -> "Paused":
         members = ensemble.members
         states, weights = [member.chain.state() for member in members], [member.weight for member in members]
-        return Paused(states, weights, ensemble.workspace.order, ensemble.stride, held_errors(ensemble))
+        return Paused(
+            states,
+            weights,
+            ensemble.workspace.order,
+            ensemble.stride,
+            held_errors(ensemble),
+            ensemble.workspace.task.gap_count,
+        )
 
     def resumed(self, task: Task) -> Ensemble:
         workspace = Workspace.of(task, self.order)
@@ -65,7 +73,7 @@ def blend(
         member.chain.enter("sampling")
     if not len(gauge.held):
         ensemble.keep([member for member in ensemble.members if not member.lean] or ensemble.members)
-        solution = _sample(ensemble, rounds, gauge.training_errors(ensemble.values), {}, reduce)
+        solution = _sample(ensemble, rounds, gauge.training_errors(ensemble.values), None, reduce)
         return solution, lambda _: solution
     reason = ensemble.run("weighing", _share(rounds, BURN_IN_END, HOLDOUT_END), HOLDOUT_END, keep_draws=True)
     cross_fitted = weigh(ensemble, prefers_lean)
@@ -116,11 +124,11 @@ def _resume(
     (ensemble := paused.resumed(task)).run(
         "sampling", _share(rounds / FEW, HOLDOUT_END, 1), (HOLDOUT_END + 1) / 2
     )
-    return _sample(ensemble, rounds, errors, paused.held_errors, reduce)
+    return _sample(ensemble, rounds, errors, paused, reduce)
 
 
 def _sample(
-    ensemble: Ensemble, rounds: float, errors: Floats, by_chain: dict[str, Floats], reduce: Reduction
+    ensemble: Ensemble, rounds: float, errors: Floats, weighed: Paused | None, reduce: Reduction
 ) -> Solution:
     """Draw until the running mean settles. A user who sets when to stop may ask for more than the usual effort."""
     parameters = ensemble.workspace.task.parameters
@@ -135,5 +143,6 @@ def _sample(
             reason = "converged"
         if reason or done >= most:
             break
-    reweigh(ensemble, by_chain)
+    if weighed is not None:
+        reweigh(ensemble, weighed.held_errors, weighed.gap_count)
     return reduce(posterior(ensemble, errors, reason or "effort_spent"))

@@ -98,8 +98,13 @@ class Chain:
         return squares
 
     def _new_prior(self, axis: int) -> AxisPrior:
-        cycles = self._cells.observations.axes[axis].cycles[:2] if self.assumptions.seasonal else ()
-        lags = sorted({*self.assumptions.lags, *cycles}) if self._is_elaborate else []
+        facts = self._cells.observations.axes[axis]
+        cycles = facts.cycles[:2] if self.assumptions.seasonal else ()
+        lags = (
+            sorted({*self.assumptions.lags, *cycles})
+            if self._is_elaborate and facts.ordered is not False
+            else []
+        )
         return AxisPrior.blank(self.factors.shape[axis], self.factors.sides[axis], lags)
 
     def _set_noise(self, noise: float) -> None:

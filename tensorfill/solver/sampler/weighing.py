@@ -3,12 +3,12 @@
 from collections.abc import Mapping, Sequence
 
 import numpy as np
-from scipy.optimize import nnls
 
 from tensorfill.core.arrays import Floats
 from tensorfill.solver.holdout.cross_fit import cross_fit
 from tensorfill.solver.holdout.scores import has_outliers, usual_error
-from tensorfill.solver.measures import CLEAR, ENOUGH, advantage, rms, tempered
+from tensorfill.solver.holdout.weights import best_weights
+from tensorfill.solver.measures import CLEAR, ENOUGH, FEW, advantage, rms
 from tensorfill.solver.sampler import policy
 from tensorfill.solver.sampler.ensemble import Ensemble, Member
 
@@ -41,20 +41,22 @@ def held_errors(ensemble: Ensemble) -> dict[str, Floats]:
 
 def weigh(ensemble: Ensemble, prefers_lean: bool) -> Floats:
     """Set the weights. Returns each held cell's estimate under the weights that the other parts choose."""
-    held, parts = ensemble.gauge.held.values, ensemble.workspace.task.parts
+    held, task = ensemble.gauge.held.values, ensemble.workspace.task
     if not ensemble.members:
         return np.zeros(len(held))
     errors = {member: ensemble.gauge.held_errors(member.values) for member in ensemble.members}
     ensemble.keep(_robust_among_outliers(errors, held) or _simplest(errors, prefers_lean))
     table, astray = _evidence(ensemble, by_name := held_errors(ensemble))
-    reweigh(ensemble, by_name)
-    return held - cross_fit(parts, lambda others, own: _weights(table[:, others], astray) @ table[:, own])
+    reweigh(ensemble, by_name, task.gap_count)
+    return held - cross_fit(
+        task.parts, lambda others, own: _weights(table[:, others], astray, task.gap_count) @ table[:, own]
+    )
 
 
-def reweigh(ensemble: Ensemble, errors: Mapping[str, Floats]) -> None:
+def reweigh(ensemble: Ensemble, errors: Mapping[str, Floats], gaps: int) -> None:
     """By the chains' `errors` on the holdout, which may since have been put back, and by how they stray now."""
-    if errors and (members := ensemble.members):
-        for member, weight in zip(members, _weights(*_evidence(ensemble, errors)), strict=True):
+    if members := ensemble.members:
+        for member, weight in zip(members, _weights(*_evidence(ensemble, errors), gaps), strict=True):
             member.weight = float(weight)
         ensemble.keep([member for member in members if member.weight >= policy.LEAST_WEIGHT])
 
@@ -100,16 +102,7 @@ def _straying(values: Floats) -> Floats:
     return squares
 
 
-def _weights(errors: Floats, astray: Floats) -> Floats:
-    """For members x cells of errors: the least-squares weights that sum to 1, with none negative.
-
-    `astray` counts as more squared error, and a ridge worth ENOUGH cells draws them towards being equal.
-    """
-    errors = errors * tempered(np.median(np.abs(errors), 0))
-    sizes = np.linalg.norm(errors, axis=1)
-    members, cells = errors.shape
-    ridge = np.diag(np.sqrt(ENOUGH / cells + cells * astray / (sizes.min() ** 2 + 1e-100)))
-    # The sum of squares is homogeneous, so pulling the weights' sum towards 1 changes their size and not their shares.
-    rows = np.vstack([errors.T / (sizes.min() + 1e-100), ridge, np.ones(members)])
-    weights: Floats = nnls(rows, np.eye(1, len(rows), len(rows) - 1)[0])[0]
-    return weights / float(weights.sum())
+def _weights(errors: Floats, astray: Floats, gaps: int) -> Floats:
+    """`astray` counts as more squared error. The fewer the cells or gaps, the more equal the weights."""
+    pull = max(ENOUGH / errors.shape[1], FEW / (gaps + ENOUGH))
+    return best_weights(errors, np.full(len(errors), 1 / len(errors)), pull, astray)

@@ -32,8 +32,8 @@ class NewSlices:
     def axes(self) -> tuple[Axis, ...]:
         return self.observations.axes
 
-    def query(self, indices: Indices, level: float | None = None) -> "Answer":
-        return self.model.query(_translate(indices, self.lookups), level)
+    def fill(self, indices: Indices, level: float | None = None) -> "Answer":
+        return self.model.fill(_translate(indices, self.lookups), level)
 
 
 def new_slices(model: "Model", dataset: Dataset) -> NewSlices:

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from tensorfill.core.arrays import Floats, Integers, Mask
-from tensorfill.tables.account import FillSummary
+from tensorfill.tables.account import FillSummary, counted, listed
 from tensorfill.tables.fill.rows import ADDED, plan_rows
 from tensorfill.tables.options import FillOptions, Limits
 from tensorfill.tables.read.placing import Placed
@@ -32,7 +32,7 @@ def fill_gaps(model: Filler, values: Floats, cells: list[Codes], options: FillOp
     is_gap = np.isnan(values)
     layers = [values.copy() for _ in range(1 if options.level is None else 3)]
     if len(cells[0]):
-        answer = model.query(np.stack(cells, axis=1, dtype=np.int32), level=options.level)
+        answer = model.fill(np.stack(cells, axis=1, dtype=np.int32), level=options.level)
         for layer, estimates in zip(layers, (answer.values, answer.lower, answer.upper), strict=False):
             layer[is_gap] = estimates
     return layers + [is_gap.astype(np.float64)] * options.mark
@@ -58,6 +58,19 @@ class FilledTable:
         self.changed_columns = {
             c for c, count in zip(placed.roles.values, gaps, strict=True) if count or added
         }
+
+    def remaining_gaps(self) -> str:
+        """A sentence on the gaps that the filled table still has, or nothing."""
+        placed, found = self.placed, []
+        others = sorted(set(range(self._given.width)) - {*placed.roles.label_columns, *placed.roles.values})
+        if names := [
+            placed.table.name(column) for column in others if self._given.to_series(column).has_nulls()
+        ]:
+            found.append(f"Gaps remain in {listed(names)}, because only columns of numbers are filled.")
+        if self.summary.gaps_left_out and self._options.rows != "given":
+            absent = counted(self.summary.gaps_left_out, "absent cell")
+            found.append(f'The table has no rows for {absent}; pass rows="all", or ask the model.')
+        return " ".join(found)
 
     @cached_property
     def unique_names(self) -> list[str]:

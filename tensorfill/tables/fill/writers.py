@@ -42,7 +42,7 @@ def filled_file(
     limits: Limits,
 ) -> FilledFile:
     """`placed` is None for a model that was fitted on cells, with no file."""
-    model.query(np.zeros((1, len(model.shape)), np.int32), options.level)  # It may have no intervals.
+    model.fill(np.zeros((1, len(model.shape)), np.int32), options.level)  # It may have no intervals.
     if placed is None or (isinstance(placed, PlacedArray) and format != "npy"):
         if placed is not None:
             limits = replace(limits, added_cells=max(limits.added_cells, prod(model.shape)))

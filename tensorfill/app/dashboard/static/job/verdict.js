@@ -17,7 +17,7 @@ const ENDINGS = {
 
 export function verdict(job, described, signal) {
   const { report } = job;
-  const kind = report.holdout ? tone(report.holdout) : "untested";
+  const kind = report.verdict ?? (report.holdout ? tone(report.holdout) : "untested");
   const headline = h(
     `.verdict.${kind}`,
     h("span.seal", icon(kind === "good" ? "check" : "alert")),
@@ -36,7 +36,7 @@ export function verdict(job, described, signal) {
   );
 }
 
-/** A few wild values can make a sound fit look no better than the mean. */
+/** For a stored report that has no verdict. A few wild values can make a sound fit look no better than the mean. */
 function tone(holdout) {
   return holdout.wild_values ? "fair" : grade(holdout.relative_error);
 }

@@ -48,7 +48,7 @@ export function schemaFields(schemas, given = {}) {
 
 function field(name, schema) {
   const kinds = (schema.anyOf ?? [schema]).filter((kind) => kind.type !== "null");
-  const choices = kinds[0].enum ?? (kinds[0].type === "boolean" ? [true, false] : null);
+  const choices = (kinds.length === 1 ? kinds[0].enum : null) ?? (kinds[0].type === "boolean" ? [true, false] : null);
   const input = choices ? choiceInput(choices, schema.default) : textInput(name, kinds, schema.default);
   Object.assign(input.control, { name, ariaLabel: words(name), ariaDescription: schema.description });
   return { ...input, element: h("label.field", h("span", words(name)), input.control, h("small", schema.description)) };
@@ -69,6 +69,7 @@ function textInput(name, kinds, usual) {
   const placeholder = String(usual ?? "") || "automatic";
   const control = h("input", { placeholder, autocomplete: "off", spellcheck: false });
   const isText = kinds.some((kind) => (kind.items ?? kind).type === "string");
+  const takes = (type) => kinds.some((kind) => kind.type === type);
   const only = (type) => kinds.every((kind) => kind.type === type);
   let written; // kept as it came until it is edited, since a name in a list may hold a comma
   control.oninput = () => (written = undefined);
@@ -77,12 +78,13 @@ function textInput(name, kinds, usual) {
     read() {
       const text = control.value.trim();
       if (!text) return undefined;
-      if (written !== undefined || isText) return written ?? text;
-      const isList = only("array") || (text.includes(",") && kinds.some((kind) => kind.type === "array"));
+      const isObject = takes("object") && text.startsWith("{");
+      if (written !== undefined || (isText && !isObject)) return written ?? text;
+      const isList = !isObject && (only("array") || (text.includes(",") && takes("array")));
       try {
         return JSON.parse(isList && !text.startsWith("[") ? `[${text}]` : text);
       } catch {
-        const wanted = only("object") ? "JSON" : isList ? "numbers with commas between them" : "a number";
+        const wanted = only("object") || isObject ? "JSON" : isList ? "numbers with commas between them" : "a number";
         throw new Problem({ status: 422, field: name, detail: `${name}: must be ${wanted}` });
       }
     },

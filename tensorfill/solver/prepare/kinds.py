@@ -1,0 +1,144 @@
+"""What kind of number each quantity is, and the limits that it keeps within."""
+
+from enum import IntEnum
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tensorfill.core.arrays import Floats
+from tensorfill.core.axes import quote
+from tensorfill.core.errors import InputError
+from tensorfill.core.observations import Observations
+from tensorfill.core.parameters import Bounds, Parameters
+from tensorfill.solver.measures import FEW
+from tensorfill.solver.prepare.facts import quantity_named
+from tensorfill.solver.prepare.series import Series, series_axis
+
+TURN = 360.0
+Kinds = NDArray[np.int8]  # a `Kind` for each quantity
+
+_OFTEN_ZERO = 1 / 3
+_SPAN = 5  # positive values span magnitudes if their 95th percentile is this many times their 5th
+_PILE = 0.02  # of the values, at the very highest or lowest
+_ANGLE_WORDS = ("direction", "bearing", "heading", "azimuth", "wdir", "wind_dir", "winddir")
+
+
+class Kind(IntEnum):
+    """The numbers are stored in model files."""
+
+    number = 0
+    positive = 1
+    amount = 2
+    angle = 3
+    binary = 4
+
+
+def in_order(cells: Observations) -> list[Floats]:
+    """Each quantity's values, series by series if there are series."""
+    axis, (column, count) = series_axis(cells), cells.quantity_column()
+    if count == 1 and axis is None:
+        return [cells.values]
+    rows = np.arange(len(cells)) if axis is None else Series(cells, axis).rows
+    rows = rows[np.argsort(column[rows], kind="stable")]
+    return np.split(cells.values[rows], np.cumsum(np.bincount(column, minlength=count))[:-1])
+
+
+def likely_kinds(cells: Observations, values: list[Floats]) -> Kinds:
+    """What the `values` of each quantity, from `in_order`, look like."""
+    is_series, axis = series_axis(cells) is not None, cells.quantity_axis
+    names = [""] * len(values) if axis is None else cells.axes[axis].labels or [""] * len(values)
+    kinds = np.array([_likely_kind(*each, is_series) for each in zip(values, names, strict=True)], np.int8)
+    # Like columns share a scale, or what they have in common would no longer be linear.
+    could_be = np.array([len(own) > 0 and own.min() > 0 for own in values]) & (kinds <= Kind.positive)
+    if np.sum(kinds == Kind.positive) > max(FEW, could_be.sum()) / 2:
+        kinds[could_be] = Kind.positive
+    return kinds
+
+
+def _likely_kind(values: Floats, name: str, is_series: bool) -> Kind:
+    if len(values) < FEW or (lowest := values.min()) == (highest := values.max()):
+        return Kind.number
+    if lowest == 0 and highest == 1 and np.all((values == 0) | (values == 1)):
+        return Kind.binary
+    if _is_an_angle(values, name, is_series):
+        return Kind.angle
+    if lowest == 0 and np.mean(values == 0) >= _OFTEN_ZERO:
+        return Kind.amount
+    if lowest > 0:
+        low, middle, high = np.quantile(values, [0.05, 0.5, 0.95])
+        if high > _SPAN * low and high - middle > 1.5 * (middle - low):
+            return Kind.positive
+    return Kind.number
+
+
+def _is_an_angle(values: Floats, name: str, is_series: bool) -> bool:
+    """Degrees from 0 or from -180, which are named so, or which leap from one end to the other and seldom halfway."""
+    lowest = -TURN / 2 if values.min() < 0 else 0
+    if values.min() < lowest or values.max() > lowest + TURN:
+        return False
+    if np.ptp(values) > TURN / 4 and any(word in name.casefold() for word in _ANGLE_WORDS):
+        return True
+    if not is_series or np.ptp(values) < 0.95 * TURN:
+        return False
+    steps = np.abs(np.diff(values)) / TURN
+    return bool(np.sum(steps > 0.85) > 2 + np.sum((steps > 0.35) & (steps < 0.65)))
+
+
+def with_given_kinds(
+    kinds: Kinds, cells: Observations, values: list[Floats], parameters: Parameters
+) -> tuple[Kinds, Kinds]:
+    """`kinds`, overruled by the user's; and the same with no log scale but those that the user asked for."""
+    given = parameters.kinds
+    if isinstance(given, dict):
+        chosen = {quantity_named(cells, name, "kinds"): Kind[kind] for name, kind in given.items()}
+    else:
+        chosen = {} if given is None else dict.fromkeys(range(len(kinds)), Kind[given])
+    kinds, plain = kinds.copy(), np.where(kinds == Kind.positive, Kind.number, kinds).astype(np.int8)
+    for index, kind in chosen.items():
+        _check_kind(kind, values[index], cells.quantity_name(index))
+        kinds[index] = plain[index] = kind
+    return kinds, plain
+
+
+def _check_kind(kind: Kind, values: Floats, name: str) -> None:
+    wrong, need = {
+        Kind.positive: (values <= 0, "above 0; for values that may be 0, use amount"),
+        Kind.amount: (values < 0, "0 or more"),
+        Kind.binary: ((values != 0) & (values != 1), "0 or 1"),
+    }.get(kind, (np.zeros(0, bool), ""))
+    if wrong.any():
+        raise InputError(
+            "kinds", f"{quote(name)} holds {values[wrong][0]:g}, but {kind.name} values are {need}"
+        )
+
+
+def choose_bounds(
+    cells: Observations, values: list[Floats], kinds: Kinds, given: Bounds | dict[str, Bounds] | None
+) -> Floats:
+    """2 x quantities: the user's bounds, and else those that the values show. An angle's are its circle."""
+    is_signed = bool(cells.values.min() < 0)
+    bounds = np.array([_shown_bounds(own, is_signed) for own in values]).T
+    if isinstance(given, dict):
+        chosen = {quantity_named(cells, name, "bounds"): pair for name, pair in given.items()}
+    else:
+        chosen = {} if given is None else dict.fromkeys(range(len(kinds)), given)
+    for index, (lowest, highest) in chosen.items():
+        bounds[:, index] = -np.inf if lowest is None else lowest, np.inf if highest is None else highest
+    for index in np.flatnonzero(kinds == Kind.angle).tolist():
+        bounds[:, index] = np.array([0, TURN]) - TURN / 2 * (values[index].min(initial=0) < 0)
+    return bounds
+
+
+def _shown_bounds(values: Floats, is_signed: bool) -> tuple[float, float]:
+    """A floor at 0 if no value is negative, and any limit that values pile up against."""
+    if not len(values):
+        return -np.inf if is_signed else 0, np.inf
+    lowest, highest = float(values.min()), float(values.max())
+    floor = lowest if _piles_up(values == lowest) else -np.inf if lowest < 0 else 0
+    return floor, highest if _piles_up(values == highest) else np.inf
+
+
+def _piles_up(is_at: NDArray[np.bool_]) -> bool:
+    """Values must come back to it again and again. A sensor that stuck there once shows no limit."""
+    visits = np.count_nonzero(is_at[1:] & ~is_at[:-1])
+    return bool(visits >= 3 and is_at.sum() >= max(FEW, _PILE * len(is_at)))

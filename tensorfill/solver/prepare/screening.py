@@ -1,0 +1,137 @@
+"""Finds the faulty readings of a table, so that they spoil no other cell: spikes, stuck runs and sudden shifts."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from tensorfill.core.arrays import Floats, Indices, Integers, Mask
+from tensorfill.core.observations import Observations, hash_cells
+from tensorfill.solver.measures import ENOUGH, FEW, quantiles_by
+from tensorfill.solver.prepare.kinds import Kind, Kinds
+from tensorfill.solver.prepare.series import Series, series_axis
+
+_FAR = 10  # a spike lies this many usual steps from its neighbours; a shift is twice as far
+_WINDOW = 5  # cells whose median is a series' level
+_CHANCE = 1e-4  # that a sound table has such a run anywhere
+_MOST_SHIFTS = 100  # with more, shifts are the nature of the data
+
+
+@dataclass(frozen=True)
+class Shifts:
+    """Lasting jumps in the level of a series, as when a meter is reset. The fit sees the series without them."""
+
+    axis: int
+    cells: Indices  # the first at each new level
+    sizes: Floats
+
+    def at(self, indices: Indices) -> Floats:
+        total, others = np.zeros(len(indices)), np.arange(indices.shape[1]) != self.axis
+        for cell, size in zip(self.cells, self.sizes, strict=True):
+            total += size * ((indices[:, self.axis] >= cell[self.axis]) & (indices == cell)[:, others].all(1))
+        return total
+
+
+@dataclass(frozen=True)
+class Faults:
+    spikes: Integers  # rows of the observed cells, which the fit leaves out
+    stuck: Integers
+    shifts: Shifts | None
+
+    def __bool__(self) -> bool:
+        return bool(len(self.spikes) or len(self.stuck) or self.shifts)
+
+    def removed_from(self, cells: Observations) -> Observations:
+        if not self:
+            return cells
+        sound = np.ones(len(cells), bool)
+        sound[self.spikes] = sound[self.stuck] = False
+        return levelled(cells, self.shifts).take(sound)
+
+
+NO_FAULTS = Faults(np.zeros(0, np.int64), np.zeros(0, np.int64), None)
+
+
+def levelled(cells: Observations, shifts: Shifts | None) -> Observations:
+    return cells if shifts is None else replace(cells, values=cells.values - shifts.at(cells.indices))
+
+
+def find_shifts(cells: Observations) -> Shifts | None:
+    if (axis := series_axis(cells)) is None or len(cells) < ENOUGH:
+        return None
+    series = Series(cells, axis)
+    values, lengths = cells.values[series.rows], np.diff(series.starts)
+    steps, distances = np.diff(values, prepend=0), np.maximum(np.diff(series.positions, prepend=0), 1)
+    rates, numbers = (steps / distances)[series.continues], series.numbers[series.continues]
+    drift = quantiles_by(numbers, rates, len(lengths), 0.5)[series.numbers]
+    jumps = steps - drift * distances
+    # All but a series' three largest steps must be far smaller.
+    share = 1 - np.maximum(3, lengths / 100) / np.maximum(lengths, FEW)
+    usual = quantiles_by(numbers, np.abs(rates), len(lengths), share)[series.numbers]
+    place = np.arange(len(values)) - series.starts[series.numbers]
+    has_room = (
+        (place >= _WINDOW)
+        & (place + _WINDOW <= lengths[series.numbers])
+        & (lengths[series.numbers] >= ENOUGH)
+    )
+    found = np.flatnonzero(has_room & (usual > 0) & (np.abs(jumps) > 2 * _FAR * usual * np.sqrt(distances)))
+    windows = sliding_window_view(values, _WINDOW)
+    lasting = np.median(windows[found], 1) - np.median(windows[found - _WINDOW], 1)
+    found = found[np.abs(lasting - jumps[found]) < np.abs(jumps[found]) / 2]
+    return (
+        Shifts(axis, cells.indices[series.rows[found]], jumps[found])
+        if 0 < len(found) <= _MOST_SHIFTS
+        else None
+    )
+
+
+def find_bad_readings(cells: Observations, kinds: Kinds, bounds: Floats) -> tuple[Integers, Integers]:
+    """The rows of the spikes, and of the stuck runs."""
+    (column, count), axis = cells.quantity_column(), series_axis(cells)
+    values = np.log(cells.values, where=kinds[column] == Kind.positive, out=cells.values.copy())
+    stuck, distances = np.zeros(len(cells), bool), np.zeros(len(cells))
+    if axis is None:
+        low, middle, high = (quantiles_by(column, values, count, share)[column] for share in (0.1, 0.5, 0.9))
+        np.divide(np.abs(values - middle), (high - low) / 3, distances, where=high > low)
+    else:
+        series = Series(cells, axis)
+        is_free = (cells.values > bounds[0, column]) & (cells.values < bounds[1, column])
+        stuck[series.rows] = _stuck(series, values[series.rows], is_free[series.rows])
+        distances[series.rows] = _distances_from_neighbours(series, values[series.rows])
+    is_judged = (kinds <= Kind.positive) & (np.bincount(column, minlength=count) >= ENOUGH)
+    far, halfway = (distances > _FAR) & is_judged[column], (distances > _FAR / 3) & (distances <= _FAR)
+    # A heavy tail has more cells halfway out than far out. Faults have not.
+    far &= (np.bincount(column, halfway, count) < np.bincount(column, far, count))[column]
+    spikes = np.flatnonzero(far)
+    # What several quantities show at once is an event.
+    rows = hash_cells(cells.indices[spikes], without=cells.quantity_axis)
+    _, same_row, counts = np.unique(rows, return_inverse=True, return_counts=True)
+    return spikes[counts[same_row] <= max(1, count // FEW)], np.flatnonzero(stuck)
+
+
+def _distances_from_neighbours(series: Series, values: Floats) -> Floats:
+    """From the running median, in steps of a size that nine in ten of the series' stay under."""
+    first, last = series.starts[series.numbers], series.starts[series.numbers + 1]
+    begins = np.clip(np.arange(len(values)) - _WINDOW // 2, first, last - _WINDOW)
+    steps, numbers = np.abs(np.diff(values, prepend=0))[series.continues], series.numbers[series.continues]
+    usual = quantiles_by(numbers, steps, len(series.starts) - 1, 0.9)[series.numbers]
+    distances, judged = np.zeros(len(values)), (last - first >= FEW) & (usual > 0)
+    if judged.any():
+        levels = np.median(sliding_window_view(values, _WINDOW)[begins[judged]], 1)
+        distances[judged] = np.abs(values[judged] - levels) / usual[judged]
+    return distances
+
+
+def _stuck(series: Series, values: Floats, is_free: Mask) -> Mask:
+    """Runs of one value that are too long for how often the rest of their series repeats itself.
+
+    A run at a bound, such as 100% humidity, is no fault.
+    """
+    repeats = series.continues & (np.diff(values, prepend=np.nan) == 0) & is_free
+    runs = np.cumsum(~repeats)
+    lengths = np.bincount(runs)[runs]
+    in_all, free = (np.bincount(series.numbers, each)[series.numbers] for each in (repeats, is_free))
+    chance = (in_all - lengths + 2) / np.maximum(free - lengths + 2, 1)
+    is_long: Mask = (lengths >= FEW) & (2 * in_all < free) & repeats
+    is_long[is_long] = len(values) * chance[is_long] ** (lengths[is_long] / 2) < _CHANCE
+    return is_long

@@ -1,0 +1,66 @@
+"""Cells as series: the fibres along one axis, in order."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from tensorfill.core.arrays import Indices, Integers
+from tensorfill.core.observations import Observations, fibre_places
+
+NONE = -1
+
+
+class Around(NamedTuple):
+    """For each wanted cell, the rows of the nearest observed cells of its series, or NONE; and their distances."""
+
+    before: Integers
+    after: Integers
+    back: Integers
+    ahead: Integers
+
+
+def series_axis(cells: Observations) -> int | None:
+    """The axis along which a cell's neighbours tell most: of the ordered ones, a time, and else the longest."""
+    ordered = [number for number, axis in enumerate(cells.axes) if axis.ordered and not axis.quantities]
+    return max(ordered, key=lambda at: (cells.axes[at].instants is not None, cells.shape[at]), default=None)
+
+
+class Series:
+    """`rows` sorts the cells by their series, and then by their place in it. The other arrays are in that order."""
+
+    def __init__(self, cells: Observations, axis: int) -> None:
+        self.axis, self._size = axis, cells.shape[axis]
+        places, self._bits = fibre_places(cells.indices, axis, self._size)
+        self.rows = np.argsort(places)
+        self._places = places[self.rows]
+        self.positions = self._places & ((1 << self._bits) - 1)
+        self.continues = np.append(
+            False, np.diff(self._places >> self._bits) == 0
+        )  # the series of the cell before
+        self.numbers = np.cumsum(~self.continues) - 1  # of each cell's series
+        self.starts = np.append(np.flatnonzero(~self.continues), len(places))
+
+    def around(self, indices: Indices) -> Around:
+        """A cell is not its own neighbour."""
+        wanted = self._wanted(indices)
+        before, back = self._neighbours(wanted, np.searchsorted(self._places, wanted) - 1)
+        after, ahead = self._neighbours(wanted, np.searchsorted(self._places, wanted, "right"))
+        return Around(before, after, back, ahead)
+
+    def at(self, indices: Indices, steps: int) -> Integers:
+        """The row of the observed cell that lies so many `steps` after each, or NONE."""
+        wanted, moved = self._wanted(indices) + steps, indices[:, self.axis].astype(np.int64) + steps
+        found = np.searchsorted(self._places, wanted).clip(max=len(self.rows) - 1)
+        return np.where(
+            (self._places[found] == wanted) & (moved >= 0) & (moved < self._size), self.rows[found], NONE
+        )
+
+    def _wanted(self, indices: Indices) -> Integers:
+        return fibre_places(indices, self.axis, self._size)[0]
+
+    def _neighbours(self, wanted: Integers, found: Integers) -> tuple[Integers, Integers]:
+        inside = found.clip(0, len(self.rows) - 1)
+        exists = (inside == found) & (self._places[inside] >> self._bits == wanted >> self._bits)
+        return np.where(exists, self.rows[inside], NONE), np.where(
+            exists, np.abs(self._places[inside] - wanted), self._size
+        )
