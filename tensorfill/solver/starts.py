@@ -19,7 +19,6 @@ from tensorfill.solver.monitor import Monitor
 from tensorfill.solver.predict.estimator import Estimator
 from tensorfill.solver.prepare import screening
 from tensorfill.solver.prepare.facts import is_a_table, settled
-from tensorfill.solver.prepare.folding import Fold
 from tensorfill.solver.prepare.frame import Frame
 from tensorfill.solver.prepare.kinds import (
     Kind,
@@ -80,7 +79,7 @@ def afresh(cells: Observations, parameters: Parameters, on_progress: OnProgress 
     quantities = trials.choose(quantities, centred, logged)
     monitor.unit = quantities.typical_scale
 
-    fold = Fold.of(cells.shape, parameters.fold)
+    fold = trials.given_fold
     may_fold = parameters.fold is None and parameters.axis_order is None and not parameters.has_ranks
     if method.has_priors and may_fold and len(split.held):
         fold = trials.best_fold(quantities)

@@ -123,7 +123,7 @@ def test_memory_follows_the_cells_when_most_slices_are_empty():
 
 
 def test_rainfall_is_never_estimated_below_zero_unless_the_bounds_say_so():
-    cells = sample(np.maximum(TENSOR - 0.5, 0) ** 2, 0.15)
+    cells = sample(np.maximum(TENSOR - 0.2, 0), 0.3)
     default, free = (
         tensorfill.fit(*cells, **given) for given in ({}, {"bounds": [None, None], "kinds": "number"})
     )

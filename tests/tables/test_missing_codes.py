@@ -35,6 +35,12 @@ def test_a_code_may_lie_inside_the_range_of_another_column(tmp_path):
         read(saved(tmp_path, array))
 
 
+def test_a_customary_code_with_neighbours_near_it_is_data(tmp_path):
+    array = weather()
+    array[:, 1] = np.linspace(999.9, 1035, len(array)).round(1)
+    assert read(saved(tmp_path, array)).reading.missing == 0
+
+
 def test_minus_one_among_amounts_is_a_code(tmp_path):
     array = np.random.default_rng(0).gamma(0.5, 3, (10, 10, 10))
     array[0, 0] = -1

@@ -39,13 +39,10 @@ class Trials:
 
         Shifts and logs would cost the first its exactness, if it is all but exactly of low rank.
         """
-        chosen, unfolded = (
-            logged if self._prefer_logs(logged, centred) else centred,
-            Fold.of(self.cells.shape, None),
-        )
+        chosen = logged if self._prefer_logs(logged, centred) else centred
         if chosen is plain or not len(self.split.held) or self.parameters.max_iterations or self._is_late:
             return chosen
-        task = Task.of(self._tidy(plain, unfolded), self.split, self.parameters, self.monitor)
+        task = Task.of(self._tidy(plain, self.given_fold), self.split, self.parameters, self.monitor)
         lean = best_train(task, np.random.default_rng(self.parameters.seed))
         if lean.exact or chosen is centred:
             return plain if lean.exact else chosen
@@ -66,11 +63,15 @@ class Trials:
     def _errors(self, quantities: Quantities, plain: Quantities) -> Floats:
         """On the held cells, in the standard units of `plain`."""
         held = self.cells.take(self.split.held)
-        estimates = quantities.restore(held.indices, self._estimates(quantities, Fold.of(held.shape, None)))
+        estimates = quantities.restore(held.indices, self._estimates(quantities, self.given_fold))
         return plain.shortest(
             held.indices,
             plain.standardise(held.indices, estimates) - plain.standardise(held.indices, held.values),
         )
+
+    @property
+    def given_fold(self) -> Fold:
+        return Fold.of(self.cells.shape, self.parameters.fold)
 
     @property
     def _is_late(self) -> bool:
@@ -78,10 +79,7 @@ class Trials:
 
     def best_fold(self, quantities: Quantities) -> Fold:
         """The best fold on a known cycle, if it clearly beats none."""
-        unfolded, held = (
-            Fold.of(self.cells.shape, None),
-            quantities.observations(self.cells.take(self.split.held)),
-        )
+        unfolded, held = self.given_fold, quantities.observations(self.cells.take(self.split.held))
         if not (folds := cycle_folds(self.cells)):
             return unfolded
         whole, *folded = (

@@ -144,9 +144,8 @@ def _under_moved_gaps(
     gaps: list[Integers] = []
     for _ in range(_MOST_SHIFTS):
         shift = rng.integers(shape) * np.isin(np.arange(cells.order), others)
-        rows, beginnings = _covered(
-            cells, series, shift, from_ends, np.flatnonzero(is_free & (quotas > 0)[column]), share
-        )
+        wanted = np.flatnonzero(is_free & (quotas > 0)[column])
+        rows, beginnings = _covered(cells, series, shift, from_ends, wanted, is_free, share)
         tiles = np.unique(hash_cells(beginnings // tile), return_inverse=True)[1]
         turns = rng.permutation(tiles.max(initial=0) + 1)[tiles]
         order = np.lexsort((cells.indices[rows, along], turns))
@@ -190,7 +189,13 @@ def _distances_from_the_ends(series: Series) -> Floats:
 
 
 def _covered(
-    cells: Observations, series: Series, shift: Integers, from_ends: Floats, rows: Integers, share: float
+    cells: Observations,
+    series: Series,
+    shift: Integers,
+    from_ends: Floats,
+    rows: Integers,
+    is_free: Mask,
+    share: float,
 ) -> tuple[Integers, Indices]:
     """Those of `rows` that the moved gaps cover, and the cell at which each one's gap begins.
 
@@ -201,6 +206,12 @@ def _covered(
     around, is_gap = series.around(sources), series.at(sources, 0) == NONE
     is_empty = is_gap & (around.before == NONE) & (around.after == NONE)
     is_inner = is_gap & (around.before != NONE) & (around.after != NONE)
+    if cells.axes[
+        along
+    ].ordered:  # a held run that touched another gap would be longer than the real ones are
+        for steps in (-around.back, around.ahead):
+            beside = series.at(cells.indices[rows], steps)
+            is_inner &= (beside != NONE) & is_free[beside]
     begins = np.where(is_inner, sources[:, along] - around.back, 0)
     before, after, length = from_ends[:, rows]
     at_an_end = np.zeros(len(rows), bool)

@@ -47,7 +47,7 @@ class Series:
         after, ahead = self._neighbours(wanted, np.searchsorted(self._places, wanted, "right"))
         return Around(before, after, back, ahead)
 
-    def at(self, indices: Indices, steps: int) -> Integers:
+    def at(self, indices: Indices, steps: int | Integers) -> Integers:
         """The row of the observed cell that lies so many `steps` after each, or NONE."""
         wanted, moved = self._wanted(indices) + steps, indices[:, self.axis].astype(np.int64) + steps
         found = np.searchsorted(self._places, wanted).clip(max=len(self.rows) - 1)

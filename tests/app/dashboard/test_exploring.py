@@ -125,8 +125,10 @@ def test_markup_in_names_and_labels_stays_text(page, site):
     look_up(page, "<i>shop</i>", MARKUP)
     look_up(page, "good", "a")
     expect(page.get_by_label("The cell's value")).to_have_text("3Observed")
-    expect(page.get_by_role("heading", name=f"{MARKUP}, along good")).to_be_visible()
+    expect(page.get_by_role("heading", name="a, along <i>shop</i>")).to_be_visible()
 
+    page.get_by_label("Swap the axes").click()
+    expect(page.get_by_role("heading", name=f"{MARKUP}, along good")).to_be_visible()
     plane = Chart(page, "By <i>shop</i> and good")
     ticks = plane.read("[...plot.querySelectorAll('.ytick')].map(tick => tick.textContent)")
     assert sorted(ticks) == sorted([MARKUP[:17] + "…", *shops[1:]])

@@ -104,8 +104,11 @@ def _stands_apart(values: Floats, code: float) -> bool:
 
 
 def _others(values: Floats, code: float) -> Floats:
-    """Leaves out NaN, the code, and any sister codes, such as -98 beside -99."""
-    return values[np.abs(values - code) > (0.03 * abs(code) if _is_customary(code) else 0)]
+    """Leaves out NaN, the code, and any sister codes, such as -98 beside -99. Varied values near it are data."""
+    distances = np.abs(values - code)
+    is_near = (distances > 0) & (distances <= 0.03 * abs(code))
+    has_sisters = _is_customary(code) and len(np.unique(values[is_near])) < _VARIED
+    return values[(distances > 0) & ~(is_near & has_sisters)]
 
 
 def _is_far(rest: Floats, code: float) -> bool:
