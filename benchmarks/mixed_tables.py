@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 from scipy.signal import lfilter
+from scipy.stats import ttest_1samp
 
 import tensorfill
 from tensorfill.core.arrays import Floats, Mask
@@ -24,7 +25,7 @@ class Outcome:
     true: float  # the RMSE on the hidden cells
     reported: float
     over_rival: float  # the true error over that of the best simple rule
-    doubt: float  # the standard error of that ratio's log
+    chance: float  # of so bad a ratio, if the fit were in truth 10% worse than the rule
     cells: int
     covered: int
     verdict: str
@@ -93,7 +94,7 @@ def outcomes(seed: int) -> list[Outcome]:
         rules = _simple_rules(given.iloc[:, column].to_numpy(), kind, is_series=truth.index.name == "time")
         theirs = min((_losses(actual, rule[rows], kind) for rule in rules), key=np.sum)
         gaps = np.cumsum(np.diff(rows, prepend=-2) > 1) - 1
-        shares = np.bincount(gaps, ours) / ours.sum() - np.bincount(gaps, theirs) / max(theirs.sum(), 1e-300)
+        excess = np.bincount(gaps, ours - 1.1**2 * theirs)
         nearest = answer.values + misses if kind == "angle" else actual
         found.append(
             Outcome(
@@ -102,7 +103,7 @@ def outcomes(seed: int) -> list[Outcome]:
                 float(np.sqrt(_losses(actual, answer.values, model.report.quantities[column].kind).mean())),
                 scores[column].loss,
                 float(np.sqrt(ours.sum() / max(theirs.sum(), 1e-300))),
-                float(np.hypot(np.linalg.norm(shares) / 2, 0.5 / len(shares))),
+                float(ttest_1samp(excess, 0, alternative="greater").pvalue) if len(excess) > 1 else 1.0,
                 len(rows),
                 int(np.sum((answer.lower <= nearest) & (nearest <= answer.upper))),
                 model.report.quantities[column].verdict,
@@ -148,8 +149,8 @@ def honest_share(found: list[Outcome]) -> float:
 
 
 def beaten(found: list[Outcome]) -> list[Outcome]:
-    """The quantities that are over 10% worse than their rival, by more than three standard errors."""
-    return [each for each in found if np.log(each.over_rival + 1e-300) - 3 * each.doubt > np.log(1.1)]
+    """The quantities that are over 10% worse than their rival, by a t-test on their gaps, at 1 in 1,000."""
+    return [each for each in found if each.chance < 1e-3]
 
 
 def coverage(found: list[Outcome], kind: str) -> float:

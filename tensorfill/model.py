@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from math import prod
 from numbers import Integral, Real
 
 import numpy as np
@@ -10,6 +11,7 @@ from numpy.typing import ArrayLike
 
 from tensorfill.archive.container import File
 from tensorfill.archive.model_file import StoredModel, read_model, write_factors, write_model
+from tensorfill.core.answer import Answer
 from tensorfill.core.arrays import Floats, Indices
 from tensorfill.core.axes import Axis, locate
 from tensorfill.core.checks import check_indices, check_observations
@@ -21,7 +23,7 @@ from tensorfill.solver import fit as solver
 from tensorfill.solver.algebra.train import BlockTT
 from tensorfill.solver.experts.new_slices import slice_size
 from tensorfill.solver.predict.correction import Correction
-from tensorfill.solver.predict.estimator import Answer, Estimator
+from tensorfill.solver.predict.estimator import Estimator
 from tensorfill.solver.prepare.folding import Fold
 from tensorfill.solver.prepare.kinds import Kind
 from tensorfill.solver.prepare.quantities import Quantities
@@ -81,7 +83,8 @@ class Model:
         cells, correction = self.observations, self._estimator.correction
         corrected_axes = 0 if correction is None else len(correction.axes)
         per_cell = 48 + 4 * cells.order + 32 * corrected_axes + 64 * (self._estimator.mixture is not None)
-        return 2 * self._estimator.train.nbytes + per_cell * len(cells) + 24 * sum(self.shape)
+        listed = 0 if self._estimator.listing is None else 12 * prod(self.shape)
+        return listed + 2 * self._estimator.train.nbytes + per_cell * len(cells) + 24 * sum(self.shape)
 
     def query(self, indices: ArrayLike, level: float | None = None, denoise: bool = False) -> Answer:
         """For each cell: its value, whether it was observed and, given a `level`, its interval."""
@@ -125,7 +128,9 @@ class Model:
             for each in (answer.values, answer.lower, answer.upper)
         )
         assert values is not None
-        return Answer(values, answer.observed, lower, upper)
+        filled = Answer(values, answer.observed, lower, upper)
+        vars(filled).update(vars(answer))
+        return filled
 
     def locate(self, labels: Sequence[Sequence[object]]) -> Indices:
         """The indices of cells given by their labels, for a model that was fitted to a table."""

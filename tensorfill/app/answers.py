@@ -28,6 +28,10 @@ class EntryAnswer(BaseModel):
     observed: bool
     lower: float | None = Field(None, description="Present with `level`.")
     upper: float | None = None
+    label: str | None = Field(
+        None, description="The level that `value` numbers, if the cell is of a category."
+    )
+    chance: float | None = Field(None, description="That level's chance.")
 
 
 class QueryAnswer(BaseModel):
@@ -35,6 +39,11 @@ class QueryAnswer(BaseModel):
     observed: list[bool]
     lower: list[float] | None = Field(None, description="Present with `level`.")
     upper: list[float] | None = None
+    labels: list[str | None] | None = Field(
+        None,
+        description="For a job with categories: the level that each value numbers, or null for a number.",
+    )
+    chances: list[float | None] | None = Field(None, description="Each level's chance.")
 
 
 class SliceAnswer(BaseModel):
@@ -57,12 +66,20 @@ def _json(content: dict[str, Any]) -> Response:
 
 
 def entry_response(answer: "Answer") -> Response:
-    return _json({name: column.item() for name, column in _columns(answer, "value").items()})
+    entry = {name: column.item() for name, column in _columns(answer, "value").items()}
+    if answer.labels is not None and answer.chances is not None and answer.labels[0] is not None:
+        entry |= {"label": answer.labels[0], "chance": answer.chances.item()}
+    return _json(entry)
 
 
-def json_response(
-    answer: "Answer", lengths: Sequence[int] = (-1,), labels: list[list[str]] | None = None
-) -> Response:
+def query_response(answer: "Answer") -> Response:
+    columns: dict[str, Any] = {name: np.ascontiguousarray(each) for name, each in _columns(answer).items()}
+    if answer.labels is not None:
+        columns |= {"labels": answer.labels.tolist(), "chances": answer.chances}
+    return _json(columns)
+
+
+def slice_response(answer: "Answer", lengths: Sequence[int], labels: list[list[str]] | None) -> Response:
     columns = {name: np.ascontiguousarray(c).reshape(lengths) for name, c in _columns(answer).items()}
     return _json(columns if labels is None else columns | {"labels": labels})
 

@@ -16,8 +16,9 @@ class Protocol(HttpToolsProtocol):
 
     _head_bytes: int | None = 0  # None within a body
 
-    def data_received(self, data: bytes) -> None:
+    def data_received(self, data: bytes | memoryview) -> None:
         if self._head_bytes is not None:
+            data = bytes(data)
             self._head_bytes += len(data)
             if b"h2c" in data and (offer := _OFFER_OF_HTTP2.search(data, 0, data.find(b"\r\n\r\n") + 2)):
                 data = data[: offer.start()] + data[offer.end() :]

@@ -19,6 +19,7 @@ def encode_axes(axes: Sequence[Axis]) -> Arrays:
             "cycles": axis.cycles,
             "quantities": axis.quantities,
             "ordered": axis.ordered,
+            "levels": {str(index): own for index, own in axis.levels.items()},
         }
         for axis in axes
     ]
@@ -36,12 +37,9 @@ def decode_axes(arrays: Stored, shape: Sequence[int]) -> tuple[Axis, ...]:
         instants = arrays.get(f"axis_label_instants_{number}")
         if any(each is not None and len(each) != size for each in (labels, instants)):
             raise ValueError("each slice needs one label")
-        cycles, quantities = tuple(stored.get("cycles", ())), stored.get("quantities", False)
-        axes.append(
-            Axis(
-                stored["name"], labels, stored["origin"], instants, cycles, quantities, stored.get("ordered")
-            )
-        )
+        facts = tuple(stored.get("cycles", ())), stored.get("quantities", False), stored.get("ordered")
+        levels = {int(index): tuple(own) for index, own in stored.get("levels", {}).items()}
+        axes.append(Axis(stored["name"], labels, stored["origin"], instants, *facts, levels))
     return tuple(axes)
 
 

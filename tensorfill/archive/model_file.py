@@ -20,11 +20,14 @@ from tensorfill.core.arrays import Floats
 from tensorfill.core.parameters import Parameters
 from tensorfill.core.report import Report
 from tensorfill.solver.algebra.train import BlockTT
+from tensorfill.solver.predict.categories import Categories
 from tensorfill.solver.predict.correction import Correction
 from tensorfill.solver.predict.estimator import Estimator
-from tensorfill.solver.predict.intervals import Intervals
+from tensorfill.solver.predict.intervals import Intervals, Widths
+from tensorfill.solver.predict.listing import Listing, Recipe
 from tensorfill.solver.prepare.folding import Fold
 from tensorfill.solver.prepare.kinds import Kind
+from tensorfill.solver.prepare.levels import Levels
 from tensorfill.solver.prepare.quantities import Quantities
 from tensorfill.solver.prepare.screening import NO_FAULTS, Faults, Shifts
 
@@ -40,6 +43,10 @@ _INTERVALS = {
     "spread_ratios": "ratios",
 }
 _CORRECTION = {"correction_weights": "weights", "correction_residuals": "residuals"}
+_LISTING = {"listing_centres": "centres", "listing_errors": "errors"}
+_WIDTHS = {f"listing_{name}": name for name in ("weights", "levels", "ceiling", "ratios")}
+_CATEGORIES = {"category_weights": "weights", "category_chances": "chances"}
+_LEVELS = {f"category_{name}": name for name in ("starts", "numbers", "shares")}
 _PARTS = {
     "train": r"U|S|axis_order|core_\d+",
     "fold": "fold",
@@ -54,6 +61,8 @@ _PARTS = {
     "readout": "readout",
     "faults": "faults_spikes|faults_stuck",
     "shifts": "shifts_axis|shifts_cells|shifts_sizes",
+    "listing": "|".join([*_LISTING, *_WIDTHS, "listing_mixture"]),
+    "categories": "|".join([*_CATEGORIES, *_LEVELS]),
     "report": "report",
     "parameters": "parameters",
     **CELLS_PARTS,
@@ -139,7 +148,26 @@ def _additions(estimator: Estimator) -> Arrays:
             "shifts_cells": shifts.cells,
             "shifts_sizes": shifts.sizes,
         }
-    return {name: array for name, array in arrays.items() if array is not None}
+    if (listing := estimator.listing) is not None:
+        arrays |= _encode(listing, _LISTING) | _encode(listing.recipe.widths, _WIDTHS)
+        arrays["listing_mixture"] = listing.recipe.mixture
+    if (categories := estimator.categories) is not None:
+        arrays |= _encode(categories, _CATEGORIES) | _encode(categories.levels, _LEVELS)
+    return {name: np.asarray(array) for name, array in arrays.items() if array is not None}
+
+
+def _listing(arrays: Stored, shape: tuple[int, ...]) -> Listing | None:
+    own, widths = _decode(arrays, _LISTING), _decode(arrays, _WIDTHS)
+    if own is None or widths is None:
+        return None
+    if any(array.shape != shape for array in own.values()):
+        raise ValueError("the listing does not fit the shape")
+    return Listing(Recipe(arrays["listing_mixture"], Widths(**widths)), **own)
+
+
+def _categories(arrays: Stored) -> Categories | None:
+    own, levels = _decode(arrays, _CATEGORIES), _decode(arrays, _LEVELS)
+    return None if own is None or levels is None else Categories(Levels(**levels), **own)
 
 
 def _faults(arrays: Stored) -> Faults:
@@ -177,20 +205,25 @@ def _estimator(arrays: Stored) -> Estimator:
     if intervals and "spread_ceiling" in arrays:
         intervals["ceiling"] = float(arrays["spread_ceiling"])
     faults, kinds = _faults(arrays), arrays.get("kinds", np.zeros(len(arrays["scales"]), np.int8))
-    if correction and len(arrays["correction_residuals"]) != len(faults.removed_from(cells)):
+    quantities = Quantities(
+        from_json(arrays["units_axis"]), arrays["offsets"], arrays["scales"], arrays["bounds"], kinds
+    )
+    if correction and len(arrays["correction_residuals"]) != len(
+        quantities.numbers(faults.removed_from(cells))
+    ):
         raise ValueError("each observed cell needs a residual")
     return Estimator(
         observations=cells,
         train=train,
         fold=fold,
-        quantities=Quantities(
-            from_json(arrays["units_axis"]), arrays["offsets"], arrays["scales"], arrays["bounds"], kinds
-        ),
+        quantities=quantities,
         intervals=None if intervals is None else Intervals(**intervals),
         correction=None if correction is None else Correction(**correction),
         mixture=arrays.get("mixture_weights"),
         readout=arrays.get("readout"),
         faults=faults,
+        listing=_listing(arrays, cells.shape),
+        categories=_categories(arrays),
     )
 
 

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Annotated, Any, Literal, NamedTuple, Self
+from typing import Annotated, Any, Literal, Self
 
 import httpx
 import numpy as np
@@ -18,7 +18,8 @@ from pydantic import BaseModel, ConfigDict
 from tensorfill.archive.metadata import recall, recalled
 from tensorfill.client.connection import Connection, renew_patience
 from tensorfill.core import local
-from tensorfill.core.arrays import Floats, Mask
+from tensorfill.core.answer import Answer
+from tensorfill.core.arrays import Floats
 from tensorfill.core.axes import label_text
 from tensorfill.core.checks import check_observations, check_parameters
 from tensorfill.core.errors import InputError, ServiceError, TensorfillError
@@ -51,13 +52,6 @@ class Job(BaseModel):
     report: Annotated[Report | None, recalled(Report)]
     error: str | None
     links: dict[str, str]
-
-
-class Answer(NamedTuple):
-    values: Floats
-    observed: Mask
-    lower: Floats | None
-    upper: Floats | None
 
 
 class Client:
@@ -246,7 +240,10 @@ class Client:
     def _ask(self, path: str, body: dict[str, Any]) -> Answer:
         request = {"content": json.dumps(body), "headers": {"Content-Type": "application/json"}}
         answer = self._connection.request("POST", path, **request).json()
-        return Answer._make(np.array(answer[name]) if name in answer else None for name in Answer._fields)
+        found = Answer._make(np.array(answer[name]) if name in answer else None for name in Answer._fields)
+        if "chances" not in answer:
+            return found
+        return found.with_levels(np.array(answer["labels"], object), np.array(answer["chances"], float))
 
     def _events(self, job: Job | str) -> Iterator[tuple[str, str]]:
         """The kind and data of each event, once, up to and including `done`."""

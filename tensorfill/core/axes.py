@@ -1,6 +1,6 @@
 """The names that a user's file gives to axes and their slices, and the way from names to indices."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, date, datetime, timedelta
 from functools import cached_property
@@ -8,7 +8,7 @@ from numbers import Real
 
 import numpy as np
 
-from tensorfill.core.arrays import Indices, Integers
+from tensorfill.core.arrays import Floats, Indices, Integers
 from tensorfill.core.errors import InputError
 
 UNKNOWN = -1
@@ -31,6 +31,8 @@ class Axis:
     cycles: tuple[int, ...] = ()
     quantities: bool = False  # whether its slices are different quantities, as a table's value columns are
     ordered: bool | None = None  # whether the order of its slices means something; None if that is not known
+    # For each quantity that is a category, by its index: the text of its levels, which its cells number from 0.
+    levels: Mapping[int, tuple[str, ...]] = field(default_factory=dict, repr=False, hash=False)
 
     def label(self, index: int) -> str:
         return str(index + self.origin) if self.labels is None else self.labels[index]
@@ -75,6 +77,18 @@ class Axis:
     @cached_property
     def is_numeric(self) -> bool:
         return self.labels is not None and all(_number(label) is not None for label in self.labels)
+
+    @cached_property
+    def positions(self) -> Floats | None:
+        """Where its slices lie, if its times or numbers are unevenly spaced and follow no calendar."""
+        if self.cycles or (self.instants is None and not self.is_numeric):
+            return None
+        positions = np.array(
+            self.labels if self.instants is None else self.instants - self.instants[0], float
+        )
+        steps = np.diff(positions)
+        is_rising = len(steps) and np.isfinite(steps).all() and steps.min() > 0
+        return positions if is_rising and steps.max() > 1.25 * steps.min() else None
 
     @cached_property
     def _by_text(self) -> dict[str, int]:

@@ -5,10 +5,11 @@ from typing import Annotated, Literal
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
 MAX_ORDER = 32
+MOST_LEVELS = 40  # of a category
 MAX_AXIS_LENGTH = 2**31 - 1
 
 Method = Literal["auto", "block-tt", "soft-impute", "cp", "tucker", "convex-tucker"]
-KindName = Literal["number", "positive", "amount", "angle", "binary"]
+KindName = Literal["number", "positive", "amount", "angle", "binary", "category"]
 Name = Annotated[
     str, Field(coerce_numbers_to_str=True, max_length=1000)
 ]  # a label or a name, or else an index

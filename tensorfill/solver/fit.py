@@ -3,7 +3,7 @@
 cells + axes -> prepare -> split -> experts -> weigh -> judge -> refit on all the cells -> model
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -15,13 +15,17 @@ from tensorfill.solver import starts
 from tensorfill.solver.algebra.train import BlockTT
 from tensorfill.solver.experts.mean import Mean
 from tensorfill.solver.experts.weighing import weigh
-from tensorfill.solver.holdout.scores import Contest
+from tensorfill.solver.holdout.scores import Contest, number_contest
 from tensorfill.solver.kernels.threads import single_threaded_blas
 from tensorfill.solver.monitor import HOLDOUT_END
+from tensorfill.solver.predict import categories
+from tensorfill.solver.predict.advice import Advice
+from tensorfill.solver.predict.categories import Categories
 from tensorfill.solver.predict.correction import Correction
 from tensorfill.solver.predict.estimator import Estimator
 from tensorfill.solver.predict.judging import Calibration, judge
 from tensorfill.solver.prepare.folding import Fold
+from tensorfill.solver.prepare.kinds import Kind
 from tensorfill.solver.prepare.series import series_axis
 from tensorfill.solver.reporting import describe
 from tensorfill.solver.starts import Start
@@ -48,26 +52,44 @@ def transform(
 
 def _run(start: Start) -> Result:
     standard, split, quantities = start.standard, start.split, start.quantities
+    trial, advice = start.consult(start) or (None, None)
     low_rank, mean = start.low_rank.fit(standard, split), Mean().fit(standard, split)
 
     # A fit that time cut short is helped as auto always is, so that it is no worse than a simple rule.
-    improves = start.improves or start.monitor.limit_reached(HOLDOUT_END) == "time_limit"
+    improves = start.improves or start.monitor.is_out_of_time(HOLDOUT_END)
     gain, fitted = 1.0, low_rank.estimates
     if start.may_fall_back and not (improves and series_axis(standard) is not None):
         gain, fitted = weigh(standard, split, low_rank.estimates, mean.estimates)
 
-    judged, contest = judge(standard, split, fitted, low_rank.unknowns, quantities, improves), None
-    if len(split.held):
-        contest = Contest.of(standard.take(split.held), split, quantities, judged.estimates, judged.rivals)
+    judged = judge(standard, split, fitted, low_rank.unknowns, quantities, improves, trial)
+    chances, contests = _categories(start, trial, advice)
+    if len(held := standard.take(split.held)):
+        contests.insert(
+            0, number_contest(held, split, quantities, judged.estimates, judged.rivals, judged.ratios)
+        )
 
-    final, gains = low_rank.refit(), np.full(len(quantities.scales), gain)
+    final, gains = low_rank.refit(), gain * (quantities.kinds != Kind.category)
     shifts, solution, frame = (1 - gains) * mean.refit(), final.solution, final.frame
     train = frame.train(solution.train, gains, shifts, start.parameters.most_numbers)
     estimator = _estimator(start, train, frame.fold, judged.calibration, final.inherited)
+    if advice is not None and (recipe := judged.calibration.recipe or start.inherited.recipe):
+        estimator = estimator.listed(recipe, advice)
+    estimator = replace(estimator, categories=chances)
 
     own = solution.components
     components = {} if own is None else frame.components(own, gains, shifts).in_normal_form()
-    return Result(estimator, describe(estimator, solution, contest, judged.ratios, gain, start), components)
+    contest = Contest.joined(contests) if contests else None
+    return Result(estimator, describe(estimator, solution, contest, judged.shares, gain, start), components)
+
+
+def _categories(
+    start: Start, trial: Advice | None, advice: Advice | None
+) -> tuple[Categories | None, list[Contest]]:
+    if not start.levels.quantities:
+        return None, []
+    weights, contests = categories.learn(start.categories, start.category_split, start.levels, trial)
+    weights = weights if start.inherited.category_weights is None else start.inherited.category_weights
+    return Categories.of(start.categories, start.levels, weights, advice), contests
 
 
 def _estimator(

@@ -11,7 +11,7 @@ from tensorfill.core.report import OnProgress, Progress, StopReason
 
 # The one schedule. Each step ends by this share of the user's limits on time and iterations.
 TRIALS_END = 0.15  # of trying log scales and folds
-SEARCH_END = 0.3  # of trying axis orders and starts
+SEARCH_END = 0.3  # of the specialists' work, and of trying axis orders and starts
 BURN_IN_END = 0.55
 HOLDOUT_END = 0.7  # then the holdout is put back
 _FITTING = 0.9  # of the time limit; the rest is for rounding and reporting
@@ -32,12 +32,14 @@ class Monitor:
 
     def limit_reached(self, share: float = 1.0) -> StopReason | None:
         """The user's limit, if any, of which `share` is now used up."""
-        iterations, seconds = self._parameters.max_iterations, self._parameters.time_limit
+        iterations = self._parameters.max_iterations
         if iterations is not None and self.iterations >= int(share * iterations):
             return "max_iterations"
-        if seconds is not None and self.elapsed >= share * _FITTING * seconds:
-            return "time_limit"
-        return None
+        return "time_limit" if self.is_out_of_time(share) else None
+
+    def is_out_of_time(self, share: float) -> bool:
+        seconds = self._parameters.time_limit
+        return seconds is not None and self.elapsed >= share * _FITTING * seconds
 
     def record(self, phase: str, ranks: Sequence[int], **figures: float | None) -> None:
         """Count one iteration. `figures` are the remaining fields of `Progress`."""

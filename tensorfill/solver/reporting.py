@@ -5,7 +5,7 @@ from math import prod
 
 import numpy as np
 
-from tensorfill.core.arrays import Floats, Indices
+from tensorfill.core.arrays import Indices
 from tensorfill.core.axes import Axis, quote
 from tensorfill.core.observations import Observations
 from tensorfill.core.report import EmptySlices, Fault, Holdout, Quantity, Report, StopReason, Verdict
@@ -13,7 +13,6 @@ from tensorfill.solver.holdout import verdict
 from tensorfill.solver.holdout.scores import Contest, score
 from tensorfill.solver.measures import MANY, rms
 from tensorfill.solver.predict.estimator import Estimator
-from tensorfill.solver.predict.rivals import rival_names
 from tensorfill.solver.prepare.kinds import Kind
 from tensorfill.solver.starts import Start
 from tensorfill.solver.task import Solution
@@ -34,16 +33,20 @@ def describe(
     estimator: Estimator,
     solution: Solution,
     contest: Contest | None,
-    ratios: Floats,
+    experts: dict[str, float],
     gain: float,
     start: Start,
 ) -> Report:
     train, cells, monitor = estimator.train, estimator.observations, start.monitor
-    holdout = None if contest is None else score(contest, ratios)
-    quantities = _quantities(estimator, None if contest is None else verdict.verdicts(contest))
+    pattern = (start.split if len(start.split.held) else start.category_split).pattern
+    holdout = None if contest is None else score(contest, cells, pattern)
+    quantities = _quantities(
+        estimator, None if contest is None else verdict.verdicts(contest, len(estimator.quantities.kinds))
+    )
     word, summary = _overall(holdout, quantities, start.untested)
     empty, faults = _empty_slices(cells), _faults(estimator)
-    misses = cells.values - estimator.denoised(cells.indices)
+    numbers = estimator.quantities.numbers(cells)
+    misses = numbers.values - estimator.denoised(numbers.indices)
     return Report(
         summary=summary,
         verdict=word,
@@ -63,14 +66,14 @@ def describe(
         faults=faults,
         shrinkage=None if solution.shrinkage is None else solution.shrinkage * monitor.unit,
         members=dict(solution.members),
-        experts=_experts(estimator),
+        experts=experts,
         corrected_axes=[] if estimator.correction is None else estimator.correction.axes,
-        train_rmse=rms(estimator.quantities.shortest(cells.indices, misses, is_standard=False)),
+        train_rmse=rms(estimator.quantities.shortest(numbers.indices, misses, is_standard=False)),
         rounding_error=solution.rounding_error * monitor.unit,
         holdout=holdout,
         empty_slices=empty,
         warnings=[
-            *_about_the_fit(holdout, solution.stop_reason, gain),
+            *_about_the_fit(holdout, solution.stop_reason, gain if len(experts) == 1 else 1),
             *(_about_fault(fault, cells.axes) for fault in faults),
             *(_about_empty_slices(slices, cells.axes[slices.axis]) for slices in empty),
             *solution.warnings,
@@ -111,13 +114,6 @@ def _overall(holdout: Holdout | None, quantities: Sequence[Quantity], untested: 
     # Outliers hide from the squared error that the other cells are fitted well.
     word = "fair" if holdout.wild_values and words == ["poor"] else worst.verdict
     return word, verdict.summary(holdout, words, [each.name for each in judged], own)
-
-
-def _experts(estimator: Estimator) -> dict[str, float]:
-    if estimator.mixture is None:
-        return {"low rank": 1.0}
-    names = ["low rank", *rival_names(estimator.observations), "low rank, anchored"]
-    return dict(zip(names, estimator.mixture.mean((0, 1)).tolist(), strict=False))
 
 
 def _faults(estimator: Estimator) -> list[Fault]:

@@ -1,6 +1,8 @@
 """Where the pipeline starts from: the cells alone, or an earlier model. A start prepares and splits the cells."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from functools import partial
 from math import prod
 
 import numpy as np
@@ -9,13 +11,17 @@ from tensorfill.core.axes import Axis
 from tensorfill.core.observations import Observations
 from tensorfill.core.parameters import Parameters
 from tensorfill.core.report import OnProgress, Report
+from tensorfill.solver.experts import new_rows
 from tensorfill.solver.experts.expert import Expert
 from tensorfill.solver.experts.low_rank import LowRank, LowRankFit
+from tensorfill.solver.experts.new_rows import Inheritance
 from tensorfill.solver.experts.new_slices import NewSlices
+from tensorfill.solver.experts.specialists import Specialists
 from tensorfill.solver.experts.trials import Trials
 from tensorfill.solver.holdout.split import Split, like_the_gaps, single_cells
 from tensorfill.solver.methods import method_named
-from tensorfill.solver.monitor import Monitor
+from tensorfill.solver.monitor import SEARCH_END, Monitor
+from tensorfill.solver.predict.advice import Consultation
 from tensorfill.solver.predict.estimator import Estimator
 from tensorfill.solver.prepare import screening
 from tensorfill.solver.prepare.facts import is_a_table, settled
@@ -24,10 +30,13 @@ from tensorfill.solver.prepare.kinds import (
     Kind,
     Kinds,
     choose_bounds,
+    given_categories,
     in_order,
     likely_kinds,
     with_given_kinds,
 )
+from tensorfill.solver.prepare.levels import Levels
+from tensorfill.solver.prepare.panel import Panel
 from tensorfill.solver.prepare.quantities import FAR, FAR_AT_A_GIVEN_RANK, Quantities
 from tensorfill.solver.prepare.screening import NO_FAULTS, Faults
 
@@ -42,47 +51,46 @@ class Start:
     cells: Observations  # as they were given, with the facts about their axes settled
     faults: Faults
     quantities: Quantities
-    standard: Observations  # the sound cells, in standard units
+    standard: Observations  # the sound numbers, in standard units
     split: Split
+    categories: Observations  # the other cells
+    category_split: Split
+    levels: Levels
+    consult: Callable[["Start"], Consultation | None]  # the specialists
     low_rank: Expert[LowRankFit]
     may_fall_back: bool  # on the mean, if the low-rank model is weak
     improves: bool  # whether nearby cells and the simple rules may improve on that model
     untested: str  # the report's summary if no cell is held out
+    inherited: Inheritance = field(default_factory=Inheritance)
 
 
 def afresh(cells: Observations, parameters: Parameters, on_progress: OnProgress | None) -> Start:
-    method, monitor, cells = (
-        method_named(parameters.method),
-        Monitor(parameters, on_progress),
-        settled(cells, parameters),
-    )
+    method, monitor = method_named(parameters.method), Monitor(parameters, on_progress)
+    cells = settled(cells, parameters)
     # A given objective, or a whole tensor at given ranks, is a decomposition, and must be left as it is.
     is_decomposition = parameters.shrinkage is not None or (
         parameters.rank is not None and len(cells) == prod(cells.shape)
     )
     # Only tables are regular enough to screen. A bare tensor has a robust chain instead.
-    faults, kinds = _screened(cells, screens=not is_decomposition and is_a_table(cells))
+    faults, kinds = _screened(cells, parameters, screens=not is_decomposition and is_a_table(cells))
     sound = faults.removed_from(cells)
-    split = like_the_gaps(sound, parameters.holdout, np.random.default_rng(parameters.seed))
-    trials = Trials(sound, split, method.improved, parameters, monitor)
+    whole_split = like_the_gaps(sound, parameters.holdout, np.random.default_rng(parameters.seed))
 
-    # A method that returns a model of the user's asking fits plain numbers, about their own zero.
-    is_free = method.improved and not parameters.has_ranks
-    values = in_order(cells)
-    kinds, plain = with_given_kinds(kinds * is_free, cells, values, parameters)
-    bounds = choose_bounds(cells, values, kinds, parameters.bounds)
-    quantities = centred = Quantities.of(sound, plain, bounds, _far(parameters))
-    monitor.unit = quantities.typical_scale
-    if is_free and _has_columns(cells):
-        centred = Quantities.of(sound, plain, bounds, None)
-    logged = centred if (kinds == plain).all() else Quantities.of(sound, kinds, bounds, None)
-    quantities = trials.choose(quantities, centred, logged)
-    monitor.unit = quantities.typical_scale
-
-    fold = trials.given_fold
+    choices = _possible_quantities(
+        cells, sound, kinds, method.improved and not parameters.has_ranks, parameters
+    )
+    is_number, is_category = choices[0].are_numbers(sound), choices[0].are(Kind.category, sound.indices)
+    numbers, split = choices[0].numbers(sound), whole_split.among(is_number)
+    trials, monitor.unit = (
+        Trials(numbers, split, method.improved, parameters, monitor),
+        choices[0].typical_scale,
+    )
+    quantities = trials.choose(*choices)
+    monitor.unit, fold = quantities.typical_scale, trials.given_fold
     may_fold = parameters.fold is None and parameters.axis_order is None and not parameters.has_ranks
     if method.has_priors and may_fold and len(split.held):
         fold = trials.best_fold(quantities)
+
     cause = "there are too few cells to hold any out" if parameters.holdout else "the holdout was turned off"
     return Start(
         parameters,
@@ -90,20 +98,55 @@ def afresh(cells: Observations, parameters: Parameters, on_progress: OnProgress 
         cells,
         faults,
         quantities,
-        quantities.observations(sound),
+        quantities.observations(numbers),
         split,
-        LowRank(method, Frame.of(sound, fold, quantities, method.has_priors), parameters, monitor),
+        sound.take(is_category),
+        whole_split.among(is_category),
+        Levels.of(sound, quantities.kinds == Kind.category),
+        _consult,
+        LowRank(method, Frame.of(numbers, fold, quantities, method.has_priors), parameters, monitor),
         may_fall_back=not is_decomposition,
         improves=method.improved,
         untested=f"The estimates are untested, because {cause}.",
     )
 
 
-def _screened(cells: Observations, screens: bool) -> tuple[Faults, Kinds]:
+def _possible_quantities(
+    cells: Observations, sound: Observations, kinds: Kinds, is_free: bool, parameters: Parameters
+) -> tuple[Quantities, Quantities, Quantities]:
+    """What `Trials.choose` takes. A method that returns a model of the user's asking is not free, and gets no choice."""
+    values = in_order(cells)
+    kinds, plain = with_given_kinds(kinds * (is_free | (kinds == Kind.category)), cells, values, parameters)
+    bounds = choose_bounds(cells, values, kinds, parameters.bounds)
+    as_they_are = centred = Quantities.of(sound, plain, bounds, _far(parameters))
+    if is_free and _has_columns(cells):
+        centred = Quantities.of(sound, plain, bounds, None)
+    return (
+        as_they_are,
+        centred,
+        centred if (kinds == plain).all() else Quantities.of(sound, kinds, bounds, None),
+    )
+
+
+def _consult(start: Start) -> Consultation | None:
+    """Numbers need a holdout to weigh the specialists by. Categories have nothing else."""
+    numbers, categories, split = start.standard, start.categories, start.split
+    if not (start.improves and (len(split.held) or len(categories))):
+        return None
+    if (panel := Panel.of(start.cells, start.quantities, start.levels)) is None:
+        return None
+    trial = panel.table(numbers.take(split.kept), categories.take(start.category_split.kept))
+    specialists = Specialists(panel, start.parameters.seed, partial(start.monitor.is_out_of_time, SEARCH_END))
+    return specialists.consult(trial, panel.table(numbers, categories), numbers.take(split.held))
+
+
+def _screened(cells: Observations, parameters: Parameters, screens: bool) -> tuple[Faults, Kinds]:
     """The faults, and the kinds that the values suggest. Neither depends on the method."""
-    shifts = screening.find_shifts(cells) if screens else None
+    is_category = given_categories(cells, parameters)[cells.quantity_column()[0]]
+    shifts = screening.find_shifts(cells.take(~is_category)) if screens else None
     level = screening.levelled(cells, shifts)
     kinds = likely_kinds(level, values := in_order(level))
+    kinds[given_categories(cells, parameters)] = Kind.category
     if shifts is not None:  # a shift is a sum, which a log scale or a readout would undo wrongly
         kinds[0 if cells.quantity_axis is None else shifts.cells[:, cells.quantity_axis]] = Kind.number
     if not screens:
@@ -133,19 +176,36 @@ def from_model(
     ]
     axes[axis] = Axis(axes[axis].name, quantities=axes[axis].quantities)
     cells, improves = replace(cells, axes=tuple(axes)), method_named(parameters.method).improved
-    quantities = _quantities_beside(
-        old.quantities, cells, axis, parameters, improves and not parameters.has_ranks
+    specialists, levels, quantities = (
+        new_rows.count_specialists(old, axis),
+        new_rows.levels_of(old),
+        old.quantities,
     )
-    share = _HELD_OF_NEW if old.intervals is not None and len(cells) >= _TESTABLE else 0
+    if not specialists:  # they fill each row alone, so no row may change the bounds or be held out
+        quantities = _quantities_beside(
+            quantities, cells, axis, parameters, improves and not parameters.has_ranks
+        )
+    if axis == quantities.axis:
+        levels = Levels.of(cells, np.zeros(cells.shape[axis], bool))
+    numbers, rng = quantities.observations(quantities.numbers(cells)), np.random.default_rng(0)
+    categories = cells.take(quantities.are(Kind.category, cells.indices))
+    is_testable = old.intervals is not None and len(numbers) >= _TESTABLE and not specialists
     return Start(
         parameters,
         Monitor(parameters, None, quantities.typical_scale),
         cells,
         NO_FAULTS,
         quantities,
-        quantities.observations(cells),
-        single_cells(cells, share, np.random.default_rng(0)),
+        numbers,
+        single_cells(numbers, _HELD_OF_NEW * is_testable, rng),
+        categories,
+        single_cells(categories, 0, rng),
+        levels,
+        lambda _: (
+            new_rows.consult(old, specialists, parameters.seed, numbers, categories) if specialists else None
+        ),
         NewSlices(old, report, axis, cells.shape[axis], quantities),
+        inherited=new_rows.inheritance(old, specialists),
         may_fall_back=False,
         improves=improves,
         untested=f"New slices of another model, with too few cells to test. Of that model: {report.summary}",
@@ -167,5 +227,6 @@ def _quantities_beside(
     if old.axis != axis:
         return replace(old, bounds=bounds)
     are_positive = (old.kinds == Kind.positive).all() and cells.values.min() > 0
+    is_centred = is_free and _has_columns(cells) and old.offsets.any()
     kinds = np.full(len(values), Kind.positive if are_positive else Kind.number, np.int8)
-    return Quantities.of(cells, kinds, bounds, None if is_free and _has_columns(cells) else _far(parameters))
+    return Quantities.of(cells, kinds, bounds, None if is_centred else _far(parameters))

@@ -61,14 +61,23 @@ class Roles(_Decided):
     axes: list[Group]  # with none, rows are known by their position
     values: list[int]
     layout: Layout
+    categories: list[int] = []  # the last of the values, which hold text
+    category_gaps: list[str] = []  # the user's words for a gap among those, in lower case
 
     @staticmethod
     def of_cells(order: int, layout: Layout) -> "Roles":
         """A column for each axis, and then the value."""
         return Roles(axes=[(column,) for column in range(order)], values=[order], layout=layout)
 
-    def with_values(self, values: list[int]) -> "Roles":
-        return self.model_copy(update={"values": values})
+    def with_numbers(self, numbers: list[int]) -> "Roles":
+        return self.model_copy(update={"values": numbers + self.categories})
+
+    def with_categories(self, categories: list[int]) -> "Roles":
+        return self.model_copy(update={"values": self.numbers + categories, "categories": categories})
+
+    @property
+    def numbers(self) -> list[int]:
+        return self.values[: len(self.values) - len(self.categories)]
 
     @property
     def label_columns(self) -> list[int]:

@@ -70,7 +70,7 @@ def test_any_text_is_refused_or_filled(text, format):
         except InputError:
             return
         assert_placed_alike(read_again(path, stored(parsed.dataset), {}, Limits()), parsed.placed)
-    model = SimpleNamespace(shape=parsed.dataset.reading.shape, fill=answer)
+    model = SimpleNamespace(shape=parsed.dataset.reading.shape, axes=None, fill=answer)
     filled = filled_file(model, parsed.placed, format, FillOptions(), Limits())
     content = b"".join(filled.pieces)
     assert content

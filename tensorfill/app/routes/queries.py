@@ -61,7 +61,7 @@ async def query_cells(
         body = await caller.service.parser.parse(request, partial(parse_query, model.shape))
         level, denoise = body.level or level, body.denoise or denoise
         return await run_in_threadpool(
-            lambda: answers.json_response(_ask(caller, model, body.cells, level, denoise))
+            lambda: answers.query_response(_ask(caller, model, body.cells, level, denoise))
         )
 
 
@@ -84,7 +84,7 @@ def read_slice(
         model = caller.store.models.get(caller.owner, job_id)
         selection = select(model, index, labels)
         indices, lengths = slice_cells(selection, caller.settings)
-        return answers.json_response(
+        return answers.slice_response(
             model.query(indices, level, denoise), lengths, range_labels(model, selection)
         )
 

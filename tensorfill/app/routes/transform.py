@@ -46,4 +46,4 @@ def _transform(model: "Model", body: TransformRequest, settings: Settings) -> Re
     else:
         raise InputError("body", "give exactly one of indices and labels")
     new = model.transform(indices, body.values, axis)
-    return answers.json_response(new.query(query, body.level, body.denoise))
+    return answers.query_response(new.query(query, body.level, body.denoise))

@@ -1,14 +1,14 @@
 """A fit's scores on the held cells, beside those of the best simple rule."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from tensorfill.core.arrays import Floats, Mask
+from tensorfill.core.arrays import Floats, Indices, Integers, Mask
 from tensorfill.core.observations import Observations
 from tensorfill.core.report import Coverage, Holdout, HoldoutSample, QuantityScores
-from tensorfill.solver.holdout.cross_fit import cross_fit
+from tensorfill.solver.holdout.cross_fit import PARTS, cross_fit
 from tensorfill.solver.holdout.split import Split
 from tensorfill.solver.measures import MANY, rms
 from tensorfill.solver.prepare.kinds import Kind
@@ -20,80 +20,128 @@ _LEVELS = (0.5, 0.8, 0.9, 0.95, 0.99)
 
 @dataclass(frozen=True)
 class Contest:
-    """The held cells' estimates by the fit, by each quantity's best simple rule, and by its mean.
+    """How some held cells were missed by the fit, by each quantity's best simple rule, and by its mean.
 
-    They are in standard units, where the squared error is each kind's own loss: on the log scale for a positive
-    quantity, around the circle for an angle, and Brier's for a binary one.
+    The square of an error is its kind's own loss: on the log scale for a positive quantity, around the circle for
+    an angle, and Brier's for a binary one or a category. The last axis of each array is the cells.
     """
 
-    held: Observations
-    split: Split
-    quantities: Quantities
-    estimates: Floats  # 3 x cells
-    rivals: list[str]  # each quantity's
+    column: Indices  # each cell's quantity
+    groups: Integers  # cells of one group err alike
+    actual: Floats
+    predicted: Floats
+    errors: Floats  # a row for each of the three, in standard units
+    units: Floats  # the size of those
+    misses: Floats  # the same three, in the user's units
+    inside: Floats  # for each of the levels, 1 if the cell was inside its interval
+    rivals: np.ndarray  # the name of each cell's
+    is_number: Mask
 
     @staticmethod
-    def of(
-        held: Observations, split: Split, quantities: Quantities, ours: Floats, rules: Mapping[str, Floats]
-    ) -> "Contest":
-        """The first of the `rules` is the mean."""
-        (column, count), table = held.quantity_column(), np.array(list(rules.values()))
-        losses = [
-            np.bincount(column, quantities.shortest(held.indices, held.values - row) ** 2, count)
-            for row in table
-        ]
-        best, names = np.argmin(losses, 0), list(rules)
-        estimates = np.array([ours, table[best[column], np.arange(len(held))], table[0]])
-        return Contest(held, split, quantities, estimates, [names[each] for each in best])
-
-    @property
-    def errors(self) -> Floats:
-        return self.quantities.shortest(self.held.indices, self.held.values - self.estimates)
+    def joined(contests: Sequence["Contest"]) -> "Contest":
+        arrays = zip(*(vars(each).values() for each in contests), strict=True)
+        return Contest(*(np.concatenate(each, -1) for each in arrays))
 
 
-def score(contest: Contest, ratios: Floats) -> Holdout:
-    """`ratios` are the errors over those that the intervals expected."""
-    held, quantities, errors = contest.held, contest.quantities, contest.errors
-    column, _ = held.quantity_column()
-    actual, answers = (quantities.restore(held.indices, each) for each in (held.values, contest.estimates))
-    misses = quantities.shortest(held.indices, actual - answers, is_standard=False)
+def number_contest(
+    held: Observations,
+    split: Split,
+    quantities: Quantities,
+    ours: Floats,
+    rules: Mapping[str, Floats],
+    ratios: Floats,
+) -> Contest:
+    """In standard units. The first of the `rules` is the mean. `ratios` are the errors over those expected."""
+    (column, count), indices, table = held.quantity_column(), held.indices, np.array(list(rules.values()))
+    losses = [
+        np.bincount(column, quantities.shortest(indices, held.values - row) ** 2, count) for row in table
+    ]
+    best = np.argmin(losses, 0)[column]
+    estimates = np.array([ours, table[best, np.arange(len(held))], table[0]])
+    actual, answers = (quantities.restore(indices, each) for each in (held.values, estimates))
+    misses = quantities.shortest(indices, actual - answers, is_standard=False)
     # A binary outcome is inside its interval unless its chance was under 1 - level.
-    is_binary, likely = quantities.are(Kind.binary, held.indices), np.abs(misses[0])[:, None] <= _LEVELS
-    inside = np.where(is_binary[:, None], likely, _covered(ratios, contest.split))
-    covered = dict(zip(_LEVELS, inside.T, strict=True))
+    likely = np.abs(misses[0]) <= np.array(_LEVELS)[:, None]
+    return Contest(
+        column,
+        split.gaps * PARTS + split.parts,
+        actual,
+        actual - misses[0],
+        quantities.shortest(indices, held.values - estimates),
+        quantities.scales[column],
+        misses,
+        np.where(quantities.are(Kind.binary, indices), likely, _covered(ratios, split).T),
+        np.array(list(rules), object)[best],
+        np.ones(len(held), bool),
+    )
 
-    def scores(rows: Mask | slice, rival: str) -> dict[str, float | int | str]:
-        ours, theirs, mean = (rms(each[rows]) for each in misses)
+
+def category_contest(
+    held: Observations, split: Split, levels: Floats, ours: Floats, rules: Mapping[str, Floats]
+) -> Contest:
+    """Of one quantity. The chances are cells x `levels`, and the first of the `rules` gives their shares.
+
+    A level is inside the interval unless likelier ones make up the interval's whole chance.
+    """
+    truth = held.values[:, None] == levels
+    misses = np.sqrt(np.sum((np.array([ours, *rules.values()]) - truth) ** 2, 2) / 2)
+    best = int(np.argmin(np.sum(misses[1:] ** 2, 1)))
+    misses, likelier = misses[[0, 1 + best, 1]], np.sum(ours * (ours > ours[truth][:, None]), 1)
+    return Contest(
+        held.quantity_column()[0],
+        split.gaps * PARTS + split.parts,
+        held.values,
+        levels[ours.argmax(1)],
+        misses,
+        np.ones(len(held)),
+        misses,
+        1.0 * (likelier < np.array(_LEVELS)[:, None]),
+        np.full(len(held), list(rules)[best], object),
+        np.zeros(len(held), bool),
+    )
+
+
+def score(contest: Contest, cells: Observations, pattern: str) -> Holdout:
+    """The figures for all quantities together are of the numbers, if any were held out."""
+    column, errors = contest.column, contest.errors
+
+    def scores(rows: Mask) -> dict[str, float | int | str]:
+        ours, theirs, mean = (rms(each[rows]) for each in contest.misses)
+        rivals = contest.rivals[rows].tolist()
         return {
-            "cells": len(column[rows]),
+            "cells": len(rivals),
             "rmse": ours,
             "mean_rmse": mean,
-            "coverage": float(covered[0.9][rows].mean()),
-            "rival": rival,
+            "coverage": float(contest.inside[_LEVELS.index(0.9), rows].mean()),
+            "rival": max(sorted(set(rivals)), key=rivals.count),
             "rival_rmse": theirs,
-            "loss": rms((errors[0] * quantities.scales[column])[rows]),
+            "loss": rms(errors[0, rows] * contest.units[rows]),
             "over_rival": _share(errors[0, rows], errors[1, rows]),
         }
 
-    listed = [] if quantities.axis is None else np.unique(column)[:MANY].tolist()
-    names, wins = np.unique(np.array(contest.rivals)[column], return_counts=True)
-    sample = slice(None, None, -(-len(held) // MANY))
+    listed = [] if cells.quantity_axis is None else np.unique(column)[:MANY].tolist()
+    main = contest.is_number | (not contest.is_number.any())
+    sample = np.flatnonzero(main)[:: -(-int(main.sum()) // MANY)]
     return Holdout.model_validate(
-        scores(slice(None), str(names[wins.argmax()]))
+        scores(main)
         | {
-            "pattern": contest.split.pattern,
-            "relative_error": _share(errors[0], errors[2]),
-            "wild_values": has_outliers(errors[2], errors[2] - errors[0]),
+            "pattern": pattern,
+            "relative_error": _share(errors[0, main], errors[2, main]),
+            "wild_values": contest.is_number.any()
+            and has_outliers(errors[2, main], (errors[2] - errors[0])[main]),
             "quantities": [
                 QuantityScores.model_validate(
-                    scores(column == at, contest.rivals[at]) | {"index": at, "name": held.quantity_name(at)}
+                    scores(column == at) | {"index": at, "name": cells.quantity_name(at)}
                 )
                 for at in listed
             ],
-            "calibration": [Coverage(level=level, covered=each.mean()) for level, each in covered.items()],
+            "calibration": [
+                Coverage(level=level, covered=each[main].mean())
+                for level, each in zip(_LEVELS, contest.inside, strict=True)
+            ],
             "sample": HoldoutSample(
-                actual=actual[sample].tolist(),
-                predicted=(actual - misses[0])[sample].tolist(),
+                actual=contest.actual[sample].tolist(),
+                predicted=contest.predicted[sample].tolist(),
                 quantity=column[sample].tolist() if listed else None,
             ),
         }

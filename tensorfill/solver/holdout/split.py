@@ -39,10 +39,21 @@ class Split:
         kept[held] = False
         return Split(kept, held, gaps, pattern)
 
+    def among(self, rows: Mask) -> "Split":
+        """The same split, of those cells alone."""
+        is_among = rows[self.held]
+        held = (np.cumsum(rows) - 1)[self.held[is_among]]
+        return self if rows.all() else Split.of(int(rows.sum()), held, self.gaps[is_among], self.pattern)
+
     @cached_property
     def gap_count(self) -> int:
         """The cells of one gap err alike, so this is how much the holdout can tell."""
         return len(np.unique(self.gaps))
+
+    def tests(self, column: Indices) -> Floats:
+        """The share of an independent test that each held cell is, given its quantity."""
+        runs = np.unique(self.gaps * (int(column.max(initial=0)) + 1) + column, return_inverse=True)[1]
+        return 1 / np.sqrt(np.bincount(runs))[runs]
 
     @cached_property
     def parts(self) -> Integers:
@@ -129,7 +140,7 @@ def _under_moved_gaps(
     along = series_axis(cells)
     if along is None or (max(lengths[axis] for axis in others) and not lengths[along]):
         along = max(others, key=lambda axis: (lengths[axis], shape[axis]))
-    quotas, series = _quotas(cells, share), Series(cells, along)
+    quotas, series = _quotas(cells, share, lengths[along]), Series(cells, along)
     tile = np.clip(np.ceil(3 * np.array(lengths)), 1, shape).astype(np.int32)
     tile[along] = 1
     while (
@@ -163,16 +174,16 @@ def _under_moved_gaps(
     return np.concatenate(held)[order], numbers[order]
 
 
-def _quotas(cells: Observations, share: float) -> Integers:
+def _quotas(cells: Observations, share: float, gap_length: float) -> Integers:
     """Each quantity gives up cells in proportion to its gaps, but enough for a score, and no more than it can spare."""
     column, count = cells.quantity_column()
     observed = np.bincount(column, minlength=count)
     missing = np.maximum(float(prod(cells.shape) // count) - observed, 0)
     wanted = min(share * len(cells), PLENTY) * missing / missing.sum()
-    least = np.minimum(share * observed, min(FEW * ENOUGH, PLENTY / count)) * (missing > 0)
-    quotas: Integers = np.round(np.clip(wanted, least, min(_MOST_OF_ONE * share, 0.5) * observed)).astype(
-        np.int64
-    )
+    most = min(_MOST_OF_ONE * share, 0.5) * observed
+    for_a_score = np.maximum(np.minimum(share * observed, FEW * ENOUGH), FEW * gap_length)
+    least = np.minimum(np.minimum(for_a_score, PLENTY / count), most) * (missing > 0)
+    quotas: Integers = np.round(np.clip(wanted, least, most)).astype(np.int64)
     return quotas
 
 

@@ -16,15 +16,14 @@ NO_BETTER = 0.97  # the relative error from which a fit is as good as the mean
 _BETTER, _WORSE = 0.9, 1.25  # the shares of another's error that count as a real difference
 
 
-def verdicts(contest: Contest) -> list[Verdict]:
+def verdicts(contest: Contest, count: int) -> list[Verdict]:
     """One for each quantity. They lend each other evidence, so that the worst of many is not just the unluckiest."""
-    (column, count), errors = contest.held.quantity_column(), contest.errors
+    column, errors = contest.column, contest.errors
     cells = np.bincount(column, minlength=count)
     tested = cells >= PARTS
     words: list[Verdict] = ["untested"] * count
-    groups = contest.split.gaps * PARTS + contest.split.parts
     (to_rival, rival_doubt), (to_mean, mean_doubt) = (
-        shrunk(*(each[tested] for each in _log_ratios(errors[0], other, column, count, groups)))
+        shrunk(*(each[tested] for each in _log_ratios(errors[0], other, column, count, contest.groups)))
         for other in errors[1:]
     )
     is_exact = (np.bincount(column, errors[0] ** 2, count) < (10 * EXACT) ** 2 * cells)[tested]

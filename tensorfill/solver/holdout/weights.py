@@ -7,13 +7,16 @@ from tensorfill.core.arrays import Floats
 from tensorfill.solver.measures import tempered
 
 
-def best_weights(errors: Floats, prior: Floats, pull: float, penalties: Floats | float = 0.0) -> Floats:
+def best_weights(
+    errors: Floats, prior: Floats, pull: float, penalties: Floats | float = 0.0, is_tempered: bool = True
+) -> Floats:
     """For estimates x cells of errors: the least-squares weights that sum to 1, with none negative.
 
     They are drawn towards the `prior` ones, by a ridge of `pull` times the least sum of squares.
-    `penalties` are added to each one's mean squared error.
+    `penalties` are added to each one's mean squared error. If it `is_tempered`, a few large errors cannot decide.
     """
-    errors = errors * tempered(np.median(np.abs(errors), 0))
+    if is_tempered:
+        errors = errors * tempered(np.median(np.abs(errors), 0))
     (count, cells), least = errors.shape, np.linalg.norm(errors, axis=1).min()
     misfit = np.vstack([np.linalg.qr(errors.T, "r"), np.sqrt(cells * penalties) * np.eye(count)])
     misfit /= max(least, 1e-8 * np.abs(misfit).max(), 1e-100)

@@ -1,18 +1,23 @@
 """A fitted model as queries see it: the train, and all that turns its values into answers."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
+from tensorfill.core.answer import Answer
 from tensorfill.core.arrays import Floats, Indices, Integers, Mask
 from tensorfill.core.observations import Observations
 from tensorfill.solver.algebra.train import BlockTT
 from tensorfill.solver.kernels.lookup import CellIndex, narrow
 from tensorfill.solver.kernels.threads import for_each
+from tensorfill.solver.predict import listing
+from tensorfill.solver.predict.advice import Advice
+from tensorfill.solver.predict.categories import Categories
 from tensorfill.solver.predict.correction import Correction, Neighbourhood
-from tensorfill.solver.predict.intervals import NO_FEATURES, Intervals
+from tensorfill.solver.predict.intervals import NO_FEATURES, Intervals, stacked
+from tensorfill.solver.predict.listing import Listing, Recipe
 from tensorfill.solver.predict.mixture import Experts
 from tensorfill.solver.predict.readout import read_out
 from tensorfill.solver.prepare.folding import Fold
@@ -23,14 +28,7 @@ from tensorfill.solver.prepare.screening import NO_FAULTS, Faults
 _BATCH = 1 << 15  # cells at a time, so that the temporary arrays stay in the cache
 
 
-class Answer(NamedTuple):
-    values: Floats
-    observed: Mask
-    lower: Floats | None = None
-    upper: Floats | None = None
-
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Estimator:
     observations: Observations
     train: BlockTT
@@ -38,17 +36,23 @@ class Estimator:
     quantities: Quantities
     intervals: Intervals | None
     correction: Correction | None = None
-    mixture: Floats | None = None  # the experts' weights: quantities x reaches x experts
+    mixture: Floats | None = None  # the experts' weights: quantities x kinds of gap x experts
     readout: Floats | None = None
     faults: Faults = NO_FAULTS
+    listing: Listing | None = None
+    categories: Categories | None = None
 
     def denoised(self, indices: Indices) -> Floats:
         return self.quantities.unlink(indices, self._linked(indices))
 
     def query(self, indices: Indices | Integers, level: float | None, denoise: bool) -> Answer:
         """32-bit indices are trusted. 64-bit ones are checked on the way, and may raise `IndexError`."""
-        if len(indices) <= _BATCH:
-            return self._answer(indices, level, denoise)
+        answer = (self._answer if len(indices) <= _BATCH else self._in_batches)(indices, level, denoise)
+        if self.categories is None or denoise:
+            return answer
+        return answer.with_levels(*self.categories.describe(self.observations, indices, answer))
+
+    def _in_batches(self, indices: Indices | Integers, level: float | None, denoise: bool) -> Answer:
         # The first batch builds the tables, and shows which arrays an answer has.
         first = [part for part in self._answer(indices[:1], level, denoise) if part is not None]
         whole: list[Any] = [np.empty(len(indices), part.dtype) for part in first]
@@ -61,6 +65,24 @@ class Estimator:
         for_each(answer_batch, range(0, len(indices), _BATCH))
         return Answer(*whole)
 
+    def listed(self, recipe: Recipe, advice: Advice) -> "Estimator":
+        """The same, with the specialists' advice mixed into its gaps."""
+        quantities, cells = self.quantities, self.standard
+        experts = self._experts
+
+        def answer(indices: Indices) -> tuple[Floats, Floats]:
+            which, low_rank = quantities.of_cells(indices), quantities.scaled(indices, self._linked(indices))
+            shifts, local = self._corrected(indices, low_rank)
+            opinions = experts.opinions(indices, low_rank, corrected := low_rank + shifts, advice)
+            centres, expected = corrected + opinions.shift(recipe.mixture, which), np.ones(len(indices))
+            if self.intervals is not None:
+                expected = self.intervals.expected_error(indices, corrected, local)
+            return centres, recipe.widths.expected_error(
+                listing.features(advice, indices, centres, expected), which
+            )
+
+        return replace(self, listing=Listing.of(recipe, cells, answer))
+
     def _answer(self, given: Indices | Integers, level: float | None, denoise: bool) -> Answer:
         indices = np.empty(given.shape, np.int32)
         if given.dtype == np.int32:
@@ -71,8 +93,11 @@ class Estimator:
         observed = rows >= 0
         if denoise and level is None:
             return Answer(quantities.unlink(indices, linked), observed)
-        centres, local = self._improved(indices, linked)
+        centres, lazy, local = self._centres(indices, linked, observed & (level is None))
         values = estimates = self._bounded(indices, self._read_out(indices, self._shifted(indices, centres)))
+        if self.categories is not None:
+            likeliest = self.categories.likeliest(self.observations, indices)[0]
+            values = estimates = np.where(np.isnan(likeliest), estimates, likeliest)
         if denoise:
             values = quantities.unlink(indices, linked)
         elif len(known := observed.nonzero()[0]):
@@ -80,27 +105,47 @@ class Estimator:
             values[known] = self.observations.values[rows[known]]
         if level is None or self.intervals is None:
             return Answer(values, observed)
-        lower, upper = self._interval(indices, centres, estimates, local, level, self.intervals)
+        centres = self._held_back(indices, centres)
+        half = np.empty(len(indices)) if self.listing is None else self.listing.half_widths(indices, level)
+        if len(rest := indices[lazy]):
+            half[lazy] = self.intervals.half_width(rest, quantities.scaled(rest, centres[lazy]), local, level)
+        lower, upper = self._interval(indices, centres, estimates, half, level)
+        if self.categories is not None:  # its levels have no order, so its interval is its value
+            lower, upper = (np.where(np.isnan(likeliest), each, values) for each in (lower, upper))
         return Answer(values, observed, np.minimum(lower, values), np.maximum(upper, values))
 
     def _linked(self, indices: Indices) -> Floats:
         return self.train.at(self.fold.indices(indices))
+
+    def _centres(
+        self, indices: Indices, linked: Floats, needless: Mask
+    ) -> tuple[Floats, Mask | slice, Floats]:
+        """The estimates on the link's scale; those whose interval is not listed; and their local features."""
+        if self.listing is None:
+            centres, local = self._improved(indices, linked)
+            return centres, slice(None), local
+        centres = self.quantities.unscaled(indices, self.listing.centres_at(indices))
+        is_listed, lazy = ~np.isnan(centres), np.isnan(self.listing.errors[tuple(indices.T)]) & ~needless
+        worked_out, local = linked.copy(), NO_FEATURES
+        if lazy.any():
+            worked_out[lazy], local = self._improved(indices[lazy], linked[lazy])
+        return np.where(is_listed, centres, worked_out), lazy, local
 
     def _improved(self, indices: Indices, linked: Floats) -> tuple[Floats, Floats]:
         """The train's values after the correction and the mixture, and the local features of their intervals."""
         if self.correction is None and self.mixture is None:
             return linked, NO_FEATURES
         low_rank, which = self.quantities.scaled(indices, linked), self.quantities.of_cells(indices)
-        shifts, local = np.zeros(len(indices)), NO_FEATURES
-        if self._neighbourhood is not None:
-            shifts, local = self._neighbourhood.apply(indices, low_rank)
+        shifts, local = self._corrected(indices, low_rank)
         if self.mixture is not None:
             opinions = self._experts.opinions(indices, low_rank, low_rank + shifts)
-            shifts, local = (
-                shifts + opinions.shift(self.mixture, which),
-                np.array([*local, *opinions.features]),
-            )
+            shifts, local = shifts + opinions.shift(self.mixture, which), stacked([local, opinions.features])
         return linked + shifts * self.quantities.scales[which], local
+
+    def _corrected(self, indices: Indices, low_rank: Floats) -> tuple[Floats, Floats]:
+        if self._neighbourhood is None:
+            return np.zeros(len(indices)), NO_FEATURES
+        return self._neighbourhood.apply(indices, low_rank)
 
     def _shifted(self, indices: Indices, linked: Floats) -> Floats:
         values = self.quantities.unlink(indices, linked)
@@ -113,24 +158,16 @@ class Estimator:
         bounds = self.quantities.bounds
         return values.clip(*bounds[:, self.quantities.of_cells(indices)]) if self._is_bounded else values
 
+    def _held_back(self, indices: Indices, centres: Floats) -> Floats:
+        """An estimate that a bound holds back is the centre of its interval."""
+        link, values = self.quantities.link, self._shifted(indices, centres)
+        return centres + link(indices, self._bounded(indices, values)) - link(indices, values)
+
     def _interval(
-        self,
-        indices: Indices,
-        centres: Floats,
-        estimates: Floats,
-        local: Floats,
-        level: float,
-        intervals: Intervals,
+        self, indices: Indices, centres: Floats, estimates: Floats, half: Floats, level: float
     ) -> tuple[Floats, Floats]:
-        quantities, values = self.quantities, self._shifted(indices, centres)
-        # An estimate that a bound holds back is the centre of its interval.
-        centres = (
-            centres
-            + quantities.link(indices, self._bounded(indices, values))
-            - quantities.link(indices, values)
-        )
-        half = intervals.half_width(indices, quantities.scaled(indices, centres), local, level)
-        half *= quantities.scales[quantities.of_cells(indices)]
+        quantities = self.quantities
+        half = half * quantities.scales[quantities.of_cells(indices)]
         lower, upper = (
             self._bounded(indices, self._shifted(indices, centres + side)) for side in (-half, half)
         )
@@ -173,5 +210,7 @@ class Estimator:
 
     @property
     def standard(self) -> Observations:
-        """The cells as the fit saw them."""
-        return self.quantities.observations(self.faults.removed_from(self.observations))
+        """The numbers as the fit saw them."""
+        return self.quantities.observations(
+            self.quantities.numbers(self.faults.removed_from(self.observations))
+        )

@@ -4,6 +4,7 @@ All is in standard units and the user's coordinates. The expected error is log-l
 the interval is that error times a quantile of the holdout's errors over theirs (split conformal prediction).
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from statistics import NormalDist
 
@@ -58,7 +59,7 @@ class Intervals:
 
     def features(self, indices: Indices, estimates: Floats, local: Floats) -> list[Floats]:
         noise, sparsity = self.log_noise(indices), self._summed(self.sparsity, indices)
-        return [np.ones(len(indices)), noise, np.log1p(sparsity), np.log(np.abs(estimates) + 0.05), *local]
+        return [np.ones(len(indices)), noise, np.log1p(sparsity), log_size(estimates), *local]
 
     def with_unknown(self, axis: int, variances: Floats) -> "Intervals":
         """With more variance in each slice of one axis."""
@@ -74,6 +75,28 @@ class Intervals:
         for column, start in zip(indices.T, self.starts, strict=True):
             total += table[start:].take(column)
         return total
+
+
+@dataclass(frozen=True)
+class Widths:
+    """The expected error as a log-linear function of some features, with a factor for each quantity."""
+
+    weights: Floats
+    levels: Floats  # the logs of those factors
+    ceiling: float
+    ratios: Floats  # rising quantiles of error / expected error
+
+    def expected_error(self, features: Floats, quantities: Indices | int) -> Floats:
+        logs: Floats = self.weights @ features + self.levels[quantities]
+        return np.exp(np.minimum(logs, np.log(self.ceiling)))
+
+
+def log_size(estimates: Floats) -> Floats:
+    return np.log(np.abs(estimates) + 0.05)
+
+
+def stacked(local: Sequence[Floats]) -> Floats:
+    return np.array([row for rows in local for row in rows]) if local else NO_FEATURES
 
 
 def slice_noise(cells: Observations, errors: Floats) -> list[Floats]:
@@ -114,40 +137,37 @@ def calibrated(
     guess: Intervals, held: Observations, split: Split, estimates: Floats, local: Floats
 ) -> tuple[Intervals, Floats]:
     """Also returns each held cell's error over the error that the other parts would have expected of it."""
-    features, (column, count) = (
-        np.array(guess.features(held.indices, estimates, local)),
-        held.quantity_column(),
-    )
-    errors = np.abs(held.values - estimates) + PRECISION
-    start = _regress(features, errors, None)
+    features = np.array(guess.features(held.indices, estimates, local))
+    widths, ratios = learn_widths(features, np.pad(_EXPECTED, (0, len(local))), held, estimates, split)
+    weights = widths.weights.copy()
+    noise, weights[1] = guess.noise * weights[1], 1
+    if held.quantity_axis is not None:
+        noise[guess.starts[held.quantity_axis] :][: len(widths.levels)] += widths.levels
+    return replace(guess, noise=noise, weights=weights, ratios=widths.ratios, ceiling=widths.ceiling), ratios
 
-    def learnt_from(rows: Mask) -> tuple[Floats, Floats, float]:
-        """The weights; the log of each quantity's own factor; and the most that is to be expected of any cell."""
+
+def learn_widths(
+    features: Floats, prior: Floats, held: Observations, estimates: Floats, split: Split
+) -> tuple[Widths, Floats]:
+    """With the ratios, as `calibrated` gives them. The first feature is 1, and the next two must widen an interval."""
+    (column, count), errors = held.quantity_column(), np.abs(held.values - estimates) + PRECISION
+    start = _regress(features, errors, prior, None)
+
+    def learnt_from(rows: Mask) -> Widths:
         weights, levels = start, np.zeros(count)
         for _ in range(2 if count > 1 else 1):
             if count > 1:
                 ratios = errors[rows] / np.exp(weights @ features[:, rows])
                 levels = _levels(ratios, column[rows], count, split.gaps[rows])
-            weights = _regress(features[:, rows], errors[rows] / np.exp(levels[column[rows]]), weights)
-        return weights, levels, float(errors[rows].max())
+            weights = _regress(features[:, rows], errors[rows] / np.exp(levels[column[rows]]), prior, weights)
+        return Widths(weights, levels, float(errors[rows].max()), np.zeros(0))
 
-    def expected(others: Mask, own: Mask) -> Floats:
-        weights, levels, ceiling = learnt_from(others)
-        logs: Floats = weights @ features[:, own] + levels[column[own]]
-        return np.exp(np.minimum(logs, np.log(ceiling)))
-
-    ratios, (weights, levels, ceiling) = (
-        errors / cross_fit(split.parts, expected),
-        learnt_from(np.ones(len(held), bool)),
+    ratios = errors / cross_fit(
+        split.parts, lambda others, own: learnt_from(others).expected_error(features[:, own], column[own])
     )
     kept = min(len(ratios), MANY)
     places = -(-np.arange(1, kept + 1) * (len(ratios) + 1) // (kept + 1)) - 1
-    noise, weights[1] = guess.noise * weights[1], 1
-    if held.quantity_axis is not None:
-        noise[guess.starts[held.quantity_axis] :][:count] += levels
-    return replace(
-        guess, noise=noise, weights=weights, ratios=np.sort(ratios)[places], ceiling=ceiling
-    ), ratios
+    return replace(learnt_from(np.ones(len(held), bool)), ratios=np.sort(ratios)[places]), ratios
 
 
 def _levels(ratios: Floats, column: Indices, count: int, gaps: Integers) -> Floats:
@@ -160,15 +180,13 @@ def _levels(ratios: Floats, column: Indices, count: int, gaps: Integers) -> Floa
     return levels
 
 
-def _regress(features: Floats, errors: Floats, start: Floats | None) -> Floats:
+def _regress(features: Floats, errors: Floats, prior: Floats, start: Floats | None) -> Floats:
     """Weights under which the errors are likeliest as Laplace variables, by Fisher scoring."""
-    prior = np.zeros(len(features))
-    prior[: len(_EXPECTED)] = _EXPECTED
     penalty = np.full(len(features), float(FEW))
     penalty[0] = 0
     weights = prior.copy() if start is None else start.copy()
     if start is None:
-        weights[0] = np.log(np.mean(errors / np.exp(prior @ features)))
+        weights[0] += np.log(np.mean(errors / np.exp(prior @ features)))
     inverse = np.linalg.inv(features @ features.T + np.diag(penalty))
     for _ in range(8 if start is None else 3):
         surprise = (

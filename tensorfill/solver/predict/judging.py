@@ -1,6 +1,6 @@
-"""What the holdout teaches a fitted model: its correction, its mixture with the simple rules, and its intervals."""
+"""What the holdout teaches a fitted model: its correction, its mixture of experts, and its intervals."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -8,8 +8,10 @@ from tensorfill.core.arrays import Floats
 from tensorfill.core.observations import Observations
 from tensorfill.solver.holdout.split import Split
 from tensorfill.solver.measures import EXACT, rms
-from tensorfill.solver.predict import correction, mixture, readout
-from tensorfill.solver.predict.intervals import NO_FEATURES, Intervals, calibrated, first_guess
+from tensorfill.solver.predict import correction, listing, mixture, readout
+from tensorfill.solver.predict.advice import Advice
+from tensorfill.solver.predict.intervals import Intervals, calibrated, first_guess, learn_widths, stacked
+from tensorfill.solver.predict.listing import Recipe
 from tensorfill.solver.prepare.quantities import Quantities
 
 
@@ -19,54 +21,100 @@ class Calibration:
     correction_weights: Floats | None = None
     mixture_weights: Floats | None = None
     readout: Floats | None = None
+    recipe: Recipe | None = None  # for listing the gaps, whose own mixture and intervals then stand
 
 
 @dataclass(frozen=True)
 class Judgement:
-    """All but the first are of the held cells, in standard units."""
+    """The arrays are of the held cells, in standard units."""
 
     calibration: Calibration
     estimates: Floats  # as a query would give them, and cross-fitted
     ratios: Floats  # their errors over those expected
-    rivals: dict[str, Floats]  # each simple rule's estimates
+    rivals: dict[str, Floats] = field(default_factory=dict)  # each simple rule's estimates
+    shares: dict[str, float] = field(default_factory=lambda: {"low rank": 1.0})  # each expert's mean weight
 
 
 def judge(
-    cells: Observations, split: Split, fitted: Floats, unknowns: int, quantities: Quantities, improves: bool
+    cells: Observations,
+    split: Split,
+    fitted: Floats,
+    unknowns: int,
+    quantities: Quantities,
+    improves: bool,
+    advice: Advice | None = None,
 ) -> Judgement:
     """In standard units and the user's coordinates. `fitted` and `unknowns` are the low-rank `Trial`'s.
 
-    With `improves`, nearby cells and the simple rules may improve on the low-rank estimates.
+    With `improves`, nearby cells, the simple rules and the `advice` may improve on the low-rank estimates.
     """
-    kept, held, low_rank = cells.take(split.kept), cells.take(split.held), fitted[split.held]
+    kept, held = cells.take(split.kept), cells.take(split.held)
     residuals = quantities.shortest(kept.indices, kept.values - fitted[split.kept])
     guess = first_guess(kept, residuals, held, unknowns)
-    learnt, estimates, local, rivals = Calibration(guess), low_rank, [], {}
-
-    def nearest_truth() -> Observations:
-        """An angle's value is taken on the turn of its estimate."""
-        return replace(held, values=estimates + quantities.shortest(held.indices, held.values - estimates))
-
-    ratios = np.zeros(0)
+    found = Judgement(Calibration(guess), fitted[split.held], np.zeros(0))
     if len(held):
         experts = mixture.Experts(kept, fitted[split.kept], quantities)
         every = experts.rivals.estimates(held.indices, experts.rivals.around(held.indices))
-        rivals = dict(zip(experts.rivals.names, every, strict=True))
-        if improves and rms(held.values - estimates) > 10 * EXACT:
+        found = replace(found, rivals=dict(zip(experts.rivals.names, every, strict=True)))
+        improves = improves and rms(held.values - found.estimates) > 10 * EXACT
+        found = _Lesson(kept, residuals, held, split, quantities).taught(
+            found, guess, experts, improves, advice
+        )
+    coefficients, estimates = _answers(cells, split, fitted, found.estimates, quantities)
+    return replace(found, calibration=replace(found.calibration, readout=coefficients), estimates=estimates)
+
+
+@dataclass(frozen=True)
+class _Lesson:
+    kept: Observations
+    residuals: Floats
+    held: Observations
+    split: Split
+    quantities: Quantities
+
+    def taught(
+        self,
+        found: Judgement,
+        guess: Intervals,
+        experts: mixture.Experts,
+        improves: bool,
+        advice: Advice | None,
+    ) -> Judgement:
+        held, split, learnt = self.held, self.split, found.calibration
+        low_rank = estimates = found.estimates
+        local, mixed = [], None
+        if improves:
             # Noisy cells count for less, but not as much less as they are noisier: squared error is the aim.
             sizes = np.exp(guess.log_noise(held.indices) / 2)
-            if found := correction.learn(kept, residuals, nearest_truth(), split, estimates, sizes):
-                learnt, estimates = replace(learnt, correction_weights=found[0]), estimates + found[1]
-                local.append(found[2])
-            opinions = experts.opinions(held.indices, low_rank, estimates)
-            if mixed := mixture.learn(opinions, nearest_truth().values - estimates, held, split):
-                learnt, estimates = replace(learnt, mixture_weights=mixed[0]), estimates + mixed[1]
+            if near := correction.learn(
+                self.kept, self.residuals, self._truth(estimates), split, estimates, sizes
+            ):
+                learnt, estimates = replace(learnt, correction_weights=near[0]), estimates + near[1]
+                local.append(near[2])
+            opinions = experts.opinions(held.indices, low_rank, estimates, advice)
+            if mixed := mixture.learn(opinions, self._truth(estimates).values - estimates, held, split):
+                found = replace(found, shares=dict(zip(opinions.names, mixed.shares.tolist(), strict=True)))
+            if mixed and advice is None:
+                learnt, estimates = replace(learnt, mixture_weights=mixed.weights), estimates + mixed.shifts
                 local.append(opinions.features)
-        features = np.array([row for rows in local for row in rows]) if local else NO_FEATURES
-        intervals, ratios = calibrated(guess, nearest_truth(), split, estimates, features)
+        intervals, ratios = calibrated(guess, self._truth(estimates), split, estimates, stacked(local))
         learnt = replace(learnt, intervals=intervals)
-    coefficients, estimates = _answers(cells, split, fitted, estimates, quantities)
-    return Judgement(replace(learnt, readout=coefficients), estimates, ratios, rivals)
+        if mixed and advice is not None:
+            expected = intervals.expected_error(held.indices, estimates, stacked(local))
+            estimates = estimates + mixed.shifts
+            features = np.nan_to_num(listing.features(advice, held.indices, estimates, expected))
+            widths, ratios = learn_widths(
+                features, listing.EXPECTED, self._truth(estimates), estimates, split
+            )
+            learnt = replace(learnt, recipe=Recipe(mixed.weights, widths))
+        return replace(found, calibration=learnt, estimates=estimates, ratios=ratios)
+
+    def _truth(self, estimates: Floats) -> Observations:
+        """The held cells. An angle's value is taken on the turn of its estimate."""
+        held = self.held
+        return replace(
+            held, values=estimates + self.quantities.shortest(held.indices, held.values - estimates)
+        )
 
 
 def _answers(

@@ -1,10 +1,11 @@
-"""The low-rank estimate mixed with the simple rules, by weights for each quantity and each length of gap.
+"""The low-rank estimate mixed with the simple rules and the specialists, by weights for each quantity and kind of gap.
 
 Along a series there is one more expert: the low-rank estimate *anchored* to the observed cells on either side,
 by adding a straight line between their residuals. It takes the level from the series and the shape from the model.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,35 +14,52 @@ from tensorfill.core.observations import Observations
 from tensorfill.solver.holdout.cross_fit import cross_fit
 from tensorfill.solver.holdout.split import Split
 from tensorfill.solver.holdout.weights import best_weights
-from tensorfill.solver.measures import ENOUGH, FEW, MANY, rms, slice_moments
+from tensorfill.solver.measures import FEW, MANY, rms, slice_moments
+from tensorfill.solver.predict.advice import Advice
 from tensorfill.solver.predict.intervals import NO_FEATURES
 from tensorfill.solver.predict.rivals import Rivals
 from tensorfill.solver.prepare.facts import is_a_table
 from tensorfill.solver.prepare.quantities import Quantities
 
-_REACHES = np.array(
-    [3, 17]
-)  # a gap's cell is near a reading, some way off, or far: the steps at which that changes
+# A gap's cell is near a reading, some way off, or far: the steps at which that changes.
+_REACHES = np.array([3, 17])
 _WORTHWHILE = 0.995  # of the low-rank error
+_LONG_GAP = 60  # cells; a longer gap is more than one test
+_OPEN_MIND = (
+    0.03  # the weight from which an expert that does not help in general can earn a place with one quantity
+)
+_SPECIALIST = 4.0  # the trust in one, over that in any other expert
 
 
 @dataclass(frozen=True)
 class Opinions:
     """What the experts say of some cells."""
 
+    names: list[str]
+    trust: Floats  # in each expert, before the holdout speaks
     shifts: (
         Floats  # experts x cells: each one's estimate less the low-rank one. The first is that one itself.
     )
-    reaches: Integers  # for each cell, its class of distance to the nearest reading
+    kinds: Integers  # each cell's kind of gap: how far it is from a reading, and whether its row has any
+    kind_count: int
     features: Floats  # for its interval
 
+    def weights(self, every: Floats, quantities: Indices | int) -> Floats:
+        """Cells x experts, from quantities x kinds of gap x experts."""
+        return every[quantities, self.kinds]
+
     def shift(self, weights: Floats, quantities: Indices | int) -> Floats:
-        """`weights` are quantities x reaches x experts."""
-        mixed: Floats = np.einsum("ne,en->n", weights[quantities, self.reaches], self.shifts)
+        mixed: Floats = np.einsum("ne,en->n", self.weights(weights, quantities), self.shifts)
         return mixed
 
     def take(self, rows: Mask) -> "Opinions":
-        return Opinions(self.shifts[:, rows], self.reaches[rows], self.features)
+        return replace(self, shifts=self.shifts[:, rows], kinds=self.kinds[rows])
+
+
+class Mixed(NamedTuple):
+    weights: Floats  # quantities x kinds of gap x experts
+    shifts: Floats  # of the held cells, cross-fitted
+    shares: Floats  # each expert's mean weight on them
 
 
 class Experts:
@@ -51,59 +69,81 @@ class Experts:
         self.rivals, self._quantities = Rivals(cells, quantities), quantities
         self._residuals = quantities.shortest(cells.indices, cells.values - fitted)
 
-    def opinions(self, indices: Indices, low_rank: Floats, corrected: Floats) -> Opinions:
-        around = self.rivals.around(indices)
+    def opinions(
+        self, indices: Indices, low_rank: Floats, corrected: Floats, advice: Advice | None = None
+    ) -> Opinions:
+        around, names = self.rivals.around(indices), ["low rank", *self.rivals.names]
         estimates = [corrected, *self.rivals.estimates(indices, around)]
-        reaches, features = np.zeros(len(indices), np.int64), NO_FEATURES
+        kinds, count, features = np.zeros(len(indices), np.int64), len(_REACHES) + 1, NO_FEATURES
         if around is not None:
+            names.append("low rank, anchored")
             estimates.append(low_rank + self.rivals.interpolated(self._residuals, indices, around, 0))
-            reaches = np.searchsorted(_REACHES, np.minimum(around.back, around.ahead), "right")
+            kinds = np.searchsorted(_REACHES, np.minimum(around.back, around.ahead), "right")
             features = np.log(1 / (1 / around.back + 1 / around.ahead))[None]  # as a random walk's variance
-        return Opinions(
-            self._quantities.shortest(indices, np.array(estimates) - corrected), reaches, features
-        )
+        trust = [1.0] * len(names)
+        if advice is not None:
+            names, trust = [*names, *advice.means], trust + [_SPECIALIST] * len(advice.means)
+            estimates.extend(advice.estimates(indices, corrected))
+            kinds, count = kinds + count * advice.is_alone(indices), 2 * count
+        shifts = self._quantities.shortest(indices, np.array(estimates) - corrected)
+        return Opinions(names, np.array(trust), shifts, kinds, count, features)
 
 
-def learn(
-    opinions: Opinions, errors: Floats, held: Observations, split: Split
-) -> tuple[Floats, Floats] | None:
-    """The weights and the held cells' cross-fitted shifts, if mixing helps. `errors` are the low-rank expert's."""
+def learn(opinions: Opinions, errors: Floats, held: Observations, split: Split) -> Mixed | None:
+    """None if mixing does not help. `errors` are the low-rank expert's."""
     column, count = held.quantity_column()
-    table = errors - opinions.shifts
 
     def weights_from(rows: Mask) -> Floats:
-        return _weights(table[:, rows], column[rows], count, opinions.reaches[rows], split.gaps[rows])
+        return _weights(opinions.take(rows), errors[rows], column[rows], count, split.gaps[rows])
 
     shifts = cross_fit(
         split.parts, lambda others, own: opinions.take(own).shift(weights_from(others), column[own])
     )
     before, after = (np.bincount(column, each**2) + 1e-300 for each in (errors, errors - shifts))
     helps = np.average(np.log(after / before), weights=np.bincount(column)) / 2 < np.log(_WORTHWHILE)
-    is_table = len(opinions.features) and is_a_table(held)
-    # A few gaps of a series cannot show that low rank is safe alone.
-    if not (helps or (is_table and split.gap_count < MANY)):
+    has_peers = len(opinions.features) or opinions.trust.max() > 1  # and not only means
+    # A table's few gaps cannot show that low rank is safe alone.
+    if not (helps or (is_a_table(held) and split.gap_count < MANY and has_peers)):
         return None
-    return weights_from(np.ones(len(held), bool)), shifts
+    weights = weights_from(np.ones(len(held), bool))
+    return Mixed(weights, shifts, opinions.weights(weights, column).mean(0))
 
 
-def _weights(errors: Floats, column: Indices, count: int, reaches: Integers, gaps: Integers) -> Floats:
-    """Each reach leans on its quantity, and each quantity on them all."""
+def _weights(opinions: Opinions, misses: Floats, column: Indices, count: int, gaps: Integers) -> Floats:
+    """Least squares for all the cells, and from there for each kind of gap. Each quantity then favours its own best.
 
-    def of(rows: Integers | slice, wider: Floats, sizes: Floats | float = 1.0) -> Floats:
-        if not (tests := len(np.unique(gaps[rows]))):
-            return wider
-        own = errors[:, rows] / sizes
-        # Few gaps cannot tell good experts apart, and then their average is the safest.
-        losses = np.sum(own**2, 1) + 1e-300
-        prior = (wider + 1e-12) * (losses.min() / losses) ** (min(tests, ENOUGH) / 4)
-        return best_weights(own, prior / prior.sum(), FEW / tests)
+    A quantity has too few gaps for a least squares of its own, which would follow their luck.
+    """
+    runs = np.unique(gaps * count + column, return_inverse=True)[1]
+    errors, kinds = _evened(misses - opinions.shifts, column, count, runs), opinions.kinds
+    tests = np.maximum(1 / np.bincount(runs)[runs], 1 / _LONG_GAP)  # the share of a test that each cell is
+    losses = np.sum(errors**2, 1)
+    prior = opinions.trust * _merit(losses, tests.sum())
+    overall = best_weights(errors, prior / prior.sum(), FEW / tests.sum(), is_tempered=False)
+    open_mind = _OPEN_MIND * opinions.trust / opinions.trust.mean() * _merit(losses, 0)
+    by_kind, prior = np.tile(overall, (opinions.kind_count, 1)), overall + open_mind
+    for kind in np.unique(kinds) if np.ptp(kinds) else ():
+        rows = kinds == kind
+        by_kind[kind] = best_weights(
+            errors[:, rows], prior / prior.sum(), FEW / tests[rows].sum(), is_tempered=False
+        )
+    weights, own_tests = np.tile(by_kind, (count, 1, 1)), np.bincount(column, tests, count)
+    if np.count_nonzero(tested := own_tests > 0) > 1:
+        own_losses = np.array([np.bincount(column, each**2, count) for each in errors]).T[tested]
+        weights[tested] = (by_kind + open_mind) * _merit(own_losses + 1, own_tests[tested, None])[:, None]
+    return weights / weights.sum(2, keepdims=True)
 
+
+def _evened(errors: Floats, column: Indices, count: int, runs: Integers) -> Floats:
+    """Each gap's errors over their own size, so that neither a quantity's units nor one flood decides for all."""
     least = np.sqrt(np.min([slice_moments(column, each**2, count)[1] for each in errors], 0))
-    overall = of(slice(None), np.ones(len(errors)), least[column] + 1e-8 * rms(errors) + 1e-100)
-    weights = np.tile(overall, (count, len(_REACHES) + 1, 1))
-    order = np.argsort(column, kind="stable")
-    for index, rows in enumerate(np.split(order, np.cumsum(np.bincount(column, minlength=count))[:-1])):
-        weights[index] = own = overall if len(rows) == len(column) else of(rows, overall + 1 / ENOUGH)
-        if len(present := np.unique(reaches[rows])) > 1:
-            weights[index, present] = [of(rows[reaches[rows] == reach], own) for reach in present]
-    return weights
+    errors = errors / (least[column] + 1e-8 * rms(errors) + 1e-100)
+    squares = np.average(errors**2, 0, _merit(np.sum(errors**2, 1), 0))
+    sizes = (np.bincount(runs, squares) + 2 * squares.mean()) / (np.bincount(runs) + 2)
+    return errors / np.sqrt(sizes[runs] + 1e-100)
+
+
+def _merit(losses: Floats, tests: Floats | float) -> Floats:
+    """Like a likelihood, but slow to grow with the tests. With none, it is the inverse of each expert's loss."""
+    merit: Floats = ((losses.min(-1, keepdims=True) + 1e-100) / (losses + 1e-100)) ** np.clip(tests / 4, 1, 5)
+    return merit

@@ -15,6 +15,7 @@ from tensorfill.solver.prepare.kinds import Kind
 from tensorfill.solver.prepare.quantities import Quantities
 
 _STEPS = 25  # of Newton's method
+_MADE_UP = 3.0
 
 
 def is_needed(quantities: Quantities) -> bool:
@@ -36,15 +37,16 @@ def learn(
     """The coefficients and the held cells' cross-fitted answers. All is in the user's units."""
     wanted = np.flatnonzero(np.isin(quantities.kinds, [Kind.amount, Kind.binary]))
     (column, count), held = cells.quantity_column(), split.held
+    tests = split.tests(column[held])
     every = {index: np.flatnonzero(column == index) for index in wanted}
 
     def coefficients_from(others: Mask) -> Floats:
         coefficients = np.zeros((2, count))
         for index in wanted:
-            rows = tested = held[others & (column[held] == index)]
+            rows = tested = held[own := others & (column[held] == index)]
             if quantities.kinds[index] == Kind.binary:
                 share = (cells.values[every[index]].sum() + 0.5) / (len(every[index]) + 1)
-                coefficients[:, index] = _logistic(estimates[rows], cells.values[rows], share)
+                coefficients[:, index] = _logistic(estimates[rows], cells.values[rows], tests[own], share)
                 continue
             if (
                 np.bincount(cells.values[rows] > 0, minlength=2).min() < FEW
@@ -74,16 +76,17 @@ def _slope(estimates: Floats, values: Floats) -> float:
     return float(1 + (np.clip(slope, 0.5, 2) - 1) * len(values) / (len(values) + FEW))
 
 
-def _logistic(estimates: Floats, outcomes: Floats, share: float) -> Floats:
+def _logistic(estimates: Floats, outcomes: Floats, weights: Floats, share: float) -> Floats:
     """The a and b of greatest Bernoulli likelihood.
 
-    Two made-up cells' worth of evidence says that an estimate near the `share` of ones is itself the chance.
+    A few made-up cells say that an estimate is itself the chance, on either side of the `share` of ones.
     """
-    anchors = np.array([share / 2, (1 + share) / 2])
+    anchors = np.array([share / 4, (3 + share) / 4])
     design = np.column_stack([np.ones(len(estimates) + 2), np.append(estimates, anchors)])
     targets, coefficients = np.append(outcomes, anchors), np.zeros(2)
+    weights = np.append(weights, [_MADE_UP, _MADE_UP])
     for _ in range(_STEPS):
         chances = expit(design @ coefficients)
-        curvature = design.T * (chances * (1 - chances)) @ design + 1e-10 * np.eye(2)
-        coefficients += np.linalg.solve(curvature, design.T @ (targets - chances))
+        curvature = design.T * (weights * chances * (1 - chances)) @ design + 1e-10 * np.eye(2)
+        coefficients += np.linalg.solve(curvature, design.T @ (weights * (targets - chances)))
     return coefficients

@@ -63,11 +63,8 @@ class Rivals:
         self, values: Floats, indices: Indices, around: Around, otherwise: Floats | float
     ) -> Floats:
         """A straight line between the `values` of the cells on either side, or else the nearest one's value."""
-        before = values[np.where(around.before == NONE, around.after, around.before)]
-        after = values[np.where(around.after == NONE, around.before, around.after)]
-        line = before + self._quantities.shortest(indices, after - before) * around.back / (
-            around.back + around.ahead
-        )
+        before, after = (values[rows] for rows in around.nearest())
+        line = before + self._quantities.shortest(indices, after - before) * around.share
         return np.where((around.before == NONE) & (around.after == NONE), otherwise, line)
 
     @cached_property

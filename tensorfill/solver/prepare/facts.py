@@ -103,9 +103,13 @@ def _neighbours_are_alike(cells: Observations, axis: int) -> bool:
 
 
 def _quantity_axis(cells: Observations, parameters: Parameters) -> int | None:
-    if parameters.shrinkage is not None:  # a scale for each slice would change the objective
-        return None
     axis = cells.quantity_axis
+    if axis is not None and cells.axes[axis].levels:
+        if axis in (parameters.fold or {}):
+            raise InputError("fold", f"axis {axis} holds categories, so it cannot be split")
+        return axis
+    if parameters.shrinkage is not None:  # the objective knows one quantity
+        return None
     if axis is None and (_has_columns(cells) or _names_last_slices(cells, parameters)):
         axis = cells.order - 1
     folded = parameters.fold or {}

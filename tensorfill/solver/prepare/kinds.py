@@ -1,15 +1,16 @@
 """What kind of number each quantity is, and the limits that it keeps within."""
 
+from collections.abc import Mapping
 from enum import IntEnum
 
 import numpy as np
 from numpy.typing import NDArray
 
-from tensorfill.core.arrays import Floats
+from tensorfill.core.arrays import Floats, Mask
 from tensorfill.core.axes import quote
 from tensorfill.core.errors import InputError
 from tensorfill.core.observations import Observations
-from tensorfill.core.parameters import Bounds, Parameters
+from tensorfill.core.parameters import MOST_LEVELS, Bounds, Parameters
 from tensorfill.solver.measures import FEW
 from tensorfill.solver.prepare.facts import quantity_named
 from tensorfill.solver.prepare.series import Series, series_axis
@@ -31,6 +32,7 @@ class Kind(IntEnum):
     amount = 2
     angle = 3
     binary = 4
+    category = 5
 
 
 def in_order(cells: Observations) -> list[Floats]:
@@ -53,6 +55,30 @@ def likely_kinds(cells: Observations, values: list[Floats]) -> Kinds:
     if np.sum(kinds == Kind.positive) > max(FEW, could_be.sum()) / 2:
         kinds[could_be] = Kind.positive
     return kinds
+
+
+def stated_categories(cells: Observations) -> Mapping[int, tuple[str, ...]]:
+    """The quantities that the source gave as text, and their levels."""
+    return {} if (axis := cells.quantity_axis) is None else cells.axes[axis].levels
+
+
+def given_categories(cells: Observations, parameters: Parameters) -> Mask:
+    """Which quantities the source or the user calls categories."""
+    found = np.zeros(cells.quantity_column()[1], bool)
+    found[[at for at, kind in _given_kinds(cells, parameters).items() if kind == Kind.category]] = True
+    found[list(stated_categories(cells))] = True
+    return found
+
+
+def _given_kinds(cells: Observations, parameters: Parameters) -> dict[int, Kind]:
+    """One kind for all leaves the source's categories alone."""
+    given, stated = parameters.kinds, stated_categories(cells)
+    if not isinstance(given, dict):
+        return {at: Kind[given] for at in range(cells.quantity_column()[1]) if given and at not in stated}
+    chosen = {quantity_named(cells, name, "kinds"): Kind[kind] for name, kind in given.items()}
+    if texts := [at for at, kind in chosen.items() if at in stated and kind != Kind.category]:
+        raise InputError("kinds", f"{quote(cells.quantity_name(texts[0]))} holds text, so it is a category")
+    return chosen
 
 
 def _likely_kind(values: Floats, name: str, is_series: bool) -> Kind:
@@ -88,19 +114,18 @@ def with_given_kinds(
     kinds: Kinds, cells: Observations, values: list[Floats], parameters: Parameters
 ) -> tuple[Kinds, Kinds]:
     """`kinds`, overruled by the user's; and the same with no log scale but those that the user asked for."""
-    given = parameters.kinds
-    if isinstance(given, dict):
-        chosen = {quantity_named(cells, name, "kinds"): Kind[kind] for name, kind in given.items()}
-    else:
-        chosen = {} if given is None else dict.fromkeys(range(len(kinds)), Kind[given])
     kinds, plain = kinds.copy(), np.where(kinds == Kind.positive, Kind.number, kinds).astype(np.int8)
-    for index, kind in chosen.items():
+    for index, kind in _given_kinds(cells, parameters).items():
         _check_kind(kind, values[index], cells.quantity_name(index))
         kinds[index] = plain[index] = kind
     return kinds, plain
 
 
 def _check_kind(kind: Kind, values: Floats, name: str) -> None:
+    if kind == Kind.category and not 0 < (count := len(np.unique(values))) <= MOST_LEVELS:
+        raise InputError(
+            "kinds", f"{quote(name)} has {count:,} different values; a category has 1 to {MOST_LEVELS}"
+        )
     wrong, need = {
         Kind.positive: (values <= 0, "above 0; for values that may be 0, use amount"),
         Kind.amount: (values < 0, "0 or more"),
@@ -124,6 +149,7 @@ def choose_bounds(
         chosen = {} if given is None else dict.fromkeys(range(len(kinds)), given)
     for index, (lowest, highest) in chosen.items():
         bounds[:, index] = -np.inf if lowest is None else lowest, np.inf if highest is None else highest
+    bounds[:, kinds == Kind.category] = [[-np.inf], [np.inf]]
     for index in np.flatnonzero(kinds == Kind.angle).tolist():
         bounds[:, index] = np.array([0, TURN]) - TURN / 2 * (values[index].min(initial=0) < 0)
     return bounds

@@ -55,15 +55,20 @@ class Quantities:
             offsets = np.where(np.abs(means) / far > deviations, means, 0.0)
         offsets = np.where(is_angle, centres, offsets)
         scales = np.hypot(means - offsets, deviations)
+        if far == np.inf:  # a given objective allows only one scale
+            scales[:] = rms(scales[kinds != Kind.category]) or 1
         # A constant quantity is all offset; its scale only says how sure that is.
-        scales[(scales == 0) & (far == np.inf)] = 1
         constant = scales <= 1e-14 * np.abs(offsets)
         fallback = np.where(offsets != 0, np.abs(offsets), np.min(scales[~constant], initial=1.0))
         scales = np.where(constant, np.maximum(fallback * np.where(counts < 3, 1, 1e-9), 1e-300), scales)
-        kinds, empty = kinds.copy(), counts == 0
+        for index in np.flatnonzero(kinds == Kind.category):  # the train holds its commonest level
+            numbers, shares = np.unique(linked[column == index] if counts[index] else [0], return_counts=True)
+            offsets[index], scales[index] = numbers[shares.argmax()], 1
+        kinds, empty = kinds.copy(), (counts == 0) & (kinds != Kind.category)
         if empty.any():  # it is taken to be like the commonest kind of the others
-            kinds[empty] = np.bincount(kinds[~empty]).argmax()
+            kinds[empty] = np.bincount(kinds[~empty], kinds[~empty] != Kind.category).argmax()
             like = ~empty & (kinds == kinds[empty][0])
+            like = like if like.any() else ~empty
             offsets[empty], scales[empty] = np.median(offsets[like]), np.median(scales[like])
             bounds = np.where(empty & (kinds == Kind.angle), bounds[:, like][:, :1], bounds)
         return Quantities(cells.quantity_axis, offsets, scales, bounds, kinds)
@@ -123,10 +128,19 @@ class Quantities:
         """The cells in standard units."""
         return replace(cells, values=self.standardise(cells.indices, cells.values))
 
+    def are_numbers(self, cells: Observations) -> Mask:
+        """The cells that the train is fitted to: all but those of categories. It needs one, whose value will not count."""
+        found = ~self.are(Kind.category, cells.indices)
+        found[0] |= not found.any()
+        return found
+
+    def numbers(self, cells: Observations) -> Observations:
+        return cells.take(self.are_numbers(cells)) if Kind.category in self.kinds else cells
+
     def doubt_about_empty(self, cells: Observations) -> Floats:
         """In standard units, the variance of each quantity's level. It is 0 unless the quantity has no cell."""
         column, count = cells.quantity_column()
-        if not (empty := np.bincount(column, minlength=count) == 0).any():
+        if not (empty := (np.bincount(column, minlength=count) == 0) & (self.kinds != Kind.category)).any():
             return np.zeros(count)
         like = ~empty & (self.kinds == self.kinds[empty][0])
         spread = np.hypot(rms(self.offsets[like] - self.offsets[empty][0]), rms(self.scales[like]))
@@ -134,7 +148,7 @@ class Quantities:
 
     @property
     def typical_scale(self) -> float:
-        return rms(self.scales)
+        return rms(self.scales[self.kinds != Kind.category]) or 1.0
 
 
 def _wrapped(differences: Floats, turn: Floats | float) -> Floats:

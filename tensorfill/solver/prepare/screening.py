@@ -96,6 +96,7 @@ def find_bad_readings(cells: Observations, kinds: Kinds, bounds: Floats) -> tupl
     else:
         series = Series(cells, axis)
         is_free = (cells.values > bounds[0, column]) & (cells.values < bounds[1, column])
+        is_free &= kinds[column] != Kind.category
         stuck[series.rows] = _stuck(series, values[series.rows], is_free[series.rows])
         distances[series.rows] = _distances_from_neighbours(series, values[series.rows])
     is_judged = (kinds <= Kind.positive) & (np.bincount(column, minlength=count) >= ENOUGH)

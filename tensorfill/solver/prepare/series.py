@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tensorfill.core.arrays import Indices, Integers
+from tensorfill.core.arrays import Floats, Indices, Integers
 from tensorfill.core.observations import Observations, fibre_places
 
 NONE = -1
@@ -17,6 +17,13 @@ class Around(NamedTuple):
     after: Integers
     back: Integers
     ahead: Integers
+    share: Floats  # of the way from the one before to the one after, by the axis's own positions
+
+    def nearest(self) -> tuple[Integers, Integers]:
+        """`before` and `after`, of which each stands in for the other where that is lacking."""
+        return np.where(self.before == NONE, self.after, self.before), np.where(
+            self.after == NONE, self.before, self.after
+        )
 
 
 def series_axis(cells: Observations) -> int | None:
@@ -29,7 +36,7 @@ class Series:
     """`rows` sorts the cells by their series, and then by their place in it. The other arrays are in that order."""
 
     def __init__(self, cells: Observations, axis: int) -> None:
-        self.axis, self._size = axis, cells.shape[axis]
+        self.axis, self._size, self._positions = axis, cells.shape[axis], cells.axes[axis].positions
         places, self._bits = fibre_places(cells.indices, axis, self._size)
         self.rows = np.argsort(places)
         self._places = places[self.rows]
@@ -45,7 +52,12 @@ class Series:
         wanted = self._wanted(indices)
         before, back = self._neighbours(wanted, np.searchsorted(self._places, wanted) - 1)
         after, ahead = self._neighbours(wanted, np.searchsorted(self._places, wanted, "right"))
-        return Around(before, after, back, ahead)
+        share = back / (back + ahead)
+        if (positions := self._positions) is not None:
+            steps = indices[:, self.axis].astype(np.int64)
+            first, last = (positions[each.clip(0, self._size - 1)] for each in (steps - back, steps + ahead))
+            share = (positions[steps] - first) / (last - first)
+        return Around(before, after, back, ahead, share)
 
     def at(self, indices: Indices, steps: int | Integers) -> Integers:
         """The row of the observed cell that lies so many `steps` after each, or NONE."""

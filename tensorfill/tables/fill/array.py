@@ -53,8 +53,8 @@ def filled_array(
         layers = _array_layers(model, placed, options)
     elif placed.roles.layout == "wide":
         table = FilledTable(model, placed, options, limits)
-        shape, summary = (table.summary.rows, len(placed.roles.values)), table.summary
-        layers = (layers for *_, layers in table.layers())
+        shape, summary = (table.summary.rows, len(placed.roles.numbers)), table.summary
+        layers = ([layer[:, : shape[1]] for layer in own] for *_, own in table.layers())
     else:
         shape, gaps = model.shape, prod(model.shape) - len(model.observations)
         summary = FillSummary(rows=shape[0], rows_added=0, cells_filled=gaps, gaps_left_out=0)

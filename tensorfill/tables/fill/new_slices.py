@@ -1,7 +1,7 @@
 """Fill a new table with the model of an old one: new days, sensors or users, with no refit."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -49,6 +49,10 @@ def new_slices(model: "Model", dataset: Dataset) -> NewSlices:
         first, second = (quote(dataset.axes[axis].name) for axis in new[:2])
         problem = f"takes new slices on one axis at a time, but both {first} and {second} differ from its own"
         raise InputError("model", problem)
+    if new[0] != len(known) - 1:
+        cells = _in_the_model_s_levels(cells, known[-1], lookups[-1])
+    elif cells.axes[-1].levels:
+        raise InputError("value", "a model takes no new column of text; name only the numbers")
     # `transform` counts slices up to the last that has a cell, so those after it share an empty one in front.
     positions = np.arange(cells.shape[new[0]], dtype=np.int32)
     lookups[new[0]] = np.where(positions <= cells.indices[:, new[0]].max(), positions + 1, 0)
@@ -56,6 +60,27 @@ def new_slices(model: "Model", dataset: Dataset) -> NewSlices:
         lookups[new[0]] = positions
     transformed = model.transform(_translate(cells.indices, lookups), cells.values, new[0])
     return NewSlices(transformed, cells, lookups)
+
+
+def _in_the_model_s_levels(cells: Observations, known: Axis, lookup: Indices) -> Observations:
+    """A cell of a level that the model never saw is left out. It tells nothing, and comes back as it was."""
+    axis, values, levels = cells.axes[-1], cells.values.copy(), {}
+    for index, place in enumerate(lookup.tolist()):
+        if place in known.levels:
+            levels[index], rows = known.levels[place], cells.indices[:, -1] == index
+            numbers = {text: number for number, text in enumerate(levels[index])}
+            own, which = np.unique(values[rows], return_inverse=True)
+            texts = [axis.levels[index][int(each)] if index in axis.levels else f"{each:g}" for each in own]
+            values[rows] = np.array([numbers.get(text, np.nan) for text in texts])[which]
+        elif index in axis.levels:
+            raise InputError(
+                "data", f"column {quote(axis.label(index))} holds text, but the model's held numbers"
+            )
+    if np.isnan(values).all():
+        raise InputError("data", "has no value that the model can use")
+    return replace(cells, values=values, axes=(*cells.axes[:-1], replace(axis, levels=levels))).take(
+        ~np.isnan(values)
+    )
 
 
 def _lookup(axis: Axis, size: int, known: Axis, known_size: int) -> Indices:

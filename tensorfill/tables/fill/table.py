@@ -12,6 +12,7 @@ from tensorfill.core.arrays import Floats, Integers, Mask
 from tensorfill.tables.account import FillSummary, counted, listed
 from tensorfill.tables.fill.rows import ADDED, plan_rows
 from tensorfill.tables.options import FillOptions, Limits
+from tensorfill.tables.read.levels import as_cells, level_texts
 from tensorfill.tables.read.placing import Placed
 from tensorfill.tables.read.spellings import Codes
 from tensorfill.tables.sources import TextRows, key
@@ -42,6 +43,16 @@ def layer_names(options: FillOptions) -> list[str]:
     return ["lower", "upper"] * (options.level is not None) + ["filled"] * options.mark
 
 
+def _has_gaps(cells: pl.Series) -> bool:
+    return cells.has_nulls() or (cells.dtype == pl.String and level_texts(cells, ()).has_nulls())
+
+
+def _with_levels(cells: pl.Series, numbers: Floats, is_gap: Mask, levels: tuple[str, ...]) -> pl.Series:
+    texts = pl.Series(levels, dtype=pl.String).gather(np.where(is_gap, numbers, 0).astype(np.int64))
+    new = as_cells(texts, cells.dtype)
+    return new.zip_with(pl.Series(is_gap), cells.cast(new.dtype))
+
+
 class FilledTable:
     def __init__(self, model: Filler, placed: Placed, options: FillOptions, limits: Limits) -> None:
         self.placed, self._model, self._options = placed, model, options
@@ -64,9 +75,9 @@ class FilledTable:
         placed, found = self.placed, []
         others = sorted(set(range(self._given.width)) - {*placed.roles.label_columns, *placed.roles.values})
         if names := [
-            placed.table.name(column) for column in others if self._given.to_series(column).has_nulls()
+            placed.table.name(column) for column in others if _has_gaps(self._given.to_series(column))
         ]:
-            found.append(f"Gaps remain in {listed(names)}, because only columns of numbers are filled.")
+            found.append(f"Gaps remain in {listed(names)}, which hold neither numbers nor a few categories.")
         if self.summary.gaps_left_out and self._options.rows != "given":
             absent = counted(self.summary.gaps_left_out, "absent cell")
             found.append(f'The table has no rows for {absent}; pass rows="all", or ask the model.')
@@ -81,8 +92,9 @@ class FilledTable:
             if table.is_typed
             else [h or table.name(c) for c, h in enumerate(table.headers)]
         )
-        layers = layer_names(self._options)
-        names += [f"{table.name(column)}_{layer}" for column in self.placed.roles.values for layer in layers]
+        names += [
+            f"{table.name(c)}_{layer}" for c in self.placed.roles.values for layer in self._layers_of(c)
+        ]
         unique: dict[str, None] = {}
         for position, name in enumerate(names, 1):
             while name in unique:
@@ -129,15 +141,34 @@ class FilledTable:
             columns = self._unfilled(batch, indices)
             for position, column in enumerate(self.placed.roles.values):
                 old, numbers = columns[column], values[:, position]
-                if as_written and old.dtype == pl.String:
+                if column in self.levels:
+                    columns[column] = _with_levels(old, numbers, is_gap[:, position], self.levels[column])
+                elif as_written and old.dtype == pl.String:
                     columns[column] = self._written_into(old, numbers, np.flatnonzero(is_gap[:, position]))
                 elif column in self.changed_columns or old.dtype == pl.String:
                     columns[column] = pl.Series(numbers).cast(
                         old.dtype if old.dtype.is_float() else pl.Float64
                     )
-                for name, layer in zip(names, extras, strict=True):
-                    columns.append(pl.Series(layer[:, position]).cast(bool if name == "filled" else float))
+                for name in self._layers_of(column):
+                    layer = extras[names.index(name)][:, position]
+                    columns.append(pl.Series(layer).cast(bool if name == "filled" else float))
             yield pl.DataFrame([cells.alias(key(column)) for column, cells in enumerate(columns)])
+
+    @cached_property
+    def levels(self) -> dict[int, tuple[str, ...]]:
+        """The model's, for each column that it fills as a category."""
+        axis, axes = self.placed.column_axis, self._model.axes
+        if axis is None or not axes or not (known := axes[-1].levels):
+            return {}
+        return {
+            c: known[at]
+            for c, at in zip(self.placed.roles.values, axis.codes.tolist(), strict=True)
+            if at in known
+        }
+
+    def _layers_of(self, column: int) -> list[str]:
+        """A category has no interval."""
+        return [name for name in layer_names(self._options) if name == "filled" or column not in self.levels]
 
     def _unfilled(self, batch: slice, indices: list[Codes]) -> list[pl.Series]:
         """The columns of a batch, in which an added row has only its labels."""

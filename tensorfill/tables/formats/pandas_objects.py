@@ -41,7 +41,9 @@ def to_pandas(filled: "FilledTable", frame: "pandas.DataFrame") -> "pandas.DataF
     columns = []
     for position, column in enumerate(old):
         cells = new[key(position)]
-        if position in filled.changed_columns:
+        if position in filled.changed_columns and position in filled.levels:
+            columns.append(_with_levels(column, cells))
+        elif position in filled.changed_columns:
             is_nullable = column.dtype.kind in "iuf" and not isinstance(column.dtype, np.dtype)
             dtype = column.dtype if column.dtype.kind == "f" else "Float64" if is_nullable else "float64"
             columns.append(pandas.Series(cells.to_numpy(), dtype=dtype))
@@ -67,7 +69,7 @@ def _index_levels(frame: "pandas.DataFrame") -> list["pandas.Series[Any]"]:
 
 
 def as_polars(column: "pandas.Series[Any]") -> pl.Series:
-    """Numbers as they are, and all else as text, which needs no Arrow."""
+    """Numbers and booleans as they are, and all else as text, which needs no Arrow."""
     if column.dtype.kind in "iuf":
         is_plain = column.dtype.kind != "f" and not column.hasnans
         return pl.Series(column.to_numpy() if is_plain else column.to_numpy(np.float64, na_value=np.nan))
@@ -75,6 +77,8 @@ def as_polars(column: "pandas.Series[Any]") -> pl.Series:
     if column.dtype == object and all(isinstance(cell, float) for cell in distinct):
         return as_polars(column.astype("Float64"))
     text = pl.Series([*map(label_text, distinct), None], dtype=pl.String).gather(codes % (len(distinct) + 1))
+    if len(distinct) and all(isinstance(cell, bool | np.bool_) for cell in distinct):
+        return text == "true"
     return text.cast(pl.Categorical(pl.Categories.random())) if column.dtype == "category" else text
 
 
@@ -84,6 +88,20 @@ def _distinct(column: "pandas.Series[Any]") -> tuple[NDArray[Any], Any]:
         return column.factorize()
     except TypeError:  # Its cells are lists, or the like.
         return np.arange(len(column)), column.to_numpy()
+
+
+def _with_levels(column: Any, cells: pl.Series) -> Any:
+    """The filled category in the column's own type. `cells` are as `as_polars` gives, with no gap left."""
+    import pandas
+
+    own = [*_distinct(column)[1], *(column.cat.categories if column.dtype == "category" else [])]
+    is_boolean = column.dtype.kind == "b" or any(isinstance(cell, bool | np.bool_) for cell in own)
+    known: dict[str, Any] = {"true": True, "false": False} if is_boolean else {}
+    known |= {spell(label_text(cell)): cell for spell in (str.strip, str) for cell in own}
+    filled = pandas.Series([known.get(text, text) for text in cells.cast(pl.String)], dtype=object)
+    if column.dtype == "category":
+        column = column.cat.add_categories(sorted(set(filled) - set(column.cat.categories)))
+    return filled if column.dtype.kind == "f" else filled.astype(column.dtype)
 
 
 def _with_added_rows(column: Any, rows: NDArray[Any], added: pl.Series) -> Any:

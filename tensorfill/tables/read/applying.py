@@ -1,7 +1,7 @@
 """Read a source again by its plan. Nothing here, and nothing that this imports, guesses."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
@@ -36,7 +36,7 @@ def apply_plan(path: Path, plan: Plan, axes: Sequence[Axis], limits: Limits) -> 
         head, roles = Head.of(source.in_memory(), Notation(gap_words=plan.gap_words)), _decided(plan.roles)
         frame, decimal = load_columns(head, roles, lambda _: plan.decimal, limits)
         placed = place(head, roles, frame, decimal, known)
-        return replace(placed, values=blank_codes(placed.values, plan.gap_numbers)[0])
+        return placed.with_numbers(blank_codes(placed.numbers, plan.gap_numbers)[0])
 
 
 def _place_array(source: Dense, plan: Plan, known: "_PlannedAxes") -> PlacedArray:

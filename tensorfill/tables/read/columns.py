@@ -20,15 +20,15 @@ from tensorfill.tables.sources import Table, key
 def load_columns(
     head: Head, roles: Roles, find_decimal: Callable[[pl.Series], str | None], limits: Limits
 ) -> tuple[pl.DataFrame, str]:
-    """The label columns and the value columns, the second as numbers; and the decimal mark.
+    """The label columns and the value columns, the second as numbers unless they are categories; and the decimal mark.
 
     `find_decimal` is given the values of the first rows and then, if it answers None, all of them.
     """
     table, types = head.table, head.rows.schema
-    for column in roles.values:
+    for column in roles.numbers:
         if not ((dtype := types[key(column)]).is_numeric() or dtype in (pl.String, pl.Null, pl.Boolean)):
             raise InputError("value", f"column {quote(table.name(column))} is of type {dtype}, not numbers")
-    texts = [column for column in roles.values if types[key(column)] == pl.String]
+    texts = [column for column in roles.numbers if types[key(column)] == pl.String]
     seen = _stacked(head.rows, texts)
     decimal = find_decimal(seen)
     frame = None if head.is_whole or decimal == "," else _load_plain(head, roles, seen)
@@ -36,8 +36,8 @@ def load_columns(
         limits.check_cells(frame.height * len(table.headers))
         return frame, decimal or "."
 
-    labels = [_labels(head, column) for column in roles.label_columns]
-    typed = pl.col([key(column) for column in set(roles.values) - set(texts)]).cast(pl.Float64)
+    labels = [_labels(head, column) for column in roles.label_columns + roles.categories]
+    typed = pl.col([key(column) for column in set(roles.numbers) - set(texts)]).cast(pl.Float64)
     frame = table.collect(table.frame.select(*labels, pl.col([key(column) for column in texts]), typed))
     limits.check_cells(frame.height * len(table.headers))
     cells, height = _stacked(frame, texts), frame.height
@@ -58,7 +58,7 @@ def _stacked(frame: pl.DataFrame, columns: list[int]) -> pl.Series:
 
 def _load_plain(head: Head, roles: Roles, seen: pl.Series) -> pl.DataFrame | None:
     """The quick way, in one pass, if every value is a plain number or a gap as the head spells it."""
-    table, names = head.table, [key(column) for column in roles.values]
+    table, names = head.table, [key(column) for column in roles.numbers]
     odd = seen.filter(seen.cast(pl.Float64, strict=False).is_null()).drop_nulls().unique()
     if not head.notation.gaps(odd).all():
         return None
@@ -66,6 +66,7 @@ def _load_plain(head: Head, roles: Roles, seen: pl.Series) -> pl.DataFrame | Non
     if len(odd):
         numbers = pl.when(~numbers.cast(pl.String).is_in(odd.to_list())).then(numbers)
     labels = [_plain_labels(head, column) for column in roles.label_columns]
+    labels += [_labels(head, column) for column in roles.categories]
     frame = table.with_numbers(names) if table.with_numbers and odd.is_empty() else table.frame
     try:
         return frame.select(*labels, numbers.cast(pl.Float64)).collect(engine="streaming")

@@ -19,6 +19,7 @@ from tensorfill.tables.account import counted
 from tensorfill.tables.plan import Roles
 from tensorfill.tables.read.columns import rows_with_content
 from tensorfill.tables.read.head import Head
+from tensorfill.tables.read.levels import level_texts, numbered
 from tensorfill.tables.read.spellings import Codes, ReadAxis, as_text, by_position
 from tensorfill.tables.sources import Dense, Numbering, Table, key
 
@@ -47,6 +48,15 @@ class Placed:
 
     def row_number(self, row: int) -> int:
         return self.table.first_row + int(row if self.rows is None else self.rows[row])
+
+    @property
+    def numbers(self) -> Floats:
+        """The `values` of the columns that are no categories."""
+        return self.values[:, : len(self.roles.numbers)]
+
+    def with_numbers(self, numbers: Floats) -> "Placed":
+        categories = self.values[:, numbers.shape[1] :]
+        return replace(self, values=np.hstack([numbers, categories]) if categories.size else numbers)
 
     def observed_cells(self) -> tuple[list[Codes], Floats]:
         """Their indices and values, column by column. A cell that is given twice comes twice."""
@@ -109,14 +119,19 @@ def place(head: Head, roles: Roles, frame: pl.DataFrame, decimal: str, reader: A
     """`frame` and `decimal` are what `load_columns` gave."""
     table = replace(head.table, style=replace(head.table.style, decimal=decimal))
     notes = ["Numbers have a decimal comma."] if decimal == "," else []
+    levels = []
+    for column in roles.categories:
+        numbers, own = numbered(level_texts(frame[key(column)], roles.category_gaps))
+        frame = frame.with_columns(numbers.alias(key(column)))
+        levels.append(own)
     rows = rows_with_content(table, roles, frame, head.notation)
     if rows is not None:
         if inner := int(rows[-1]) + 1 - len(rows):
             notes.append(f"Passed over {counted(inner, 'blank row')}.")
         frame = frame[rows]
-    placed = Placed(table, roles, rows, (), _column_axis(table, roles, reader), np.empty(0), notes)
-    numbers = frame.select(map(key, roles.values))
-    values, *row_axes = _in_threads([numbers.to_numpy, *_axis_readers(placed, frame, reader)])
+    placed = Placed(table, roles, rows, (), _column_axis(table, roles, reader, levels), np.empty(0), notes)
+    cells = frame.select(map(key, roles.values))
+    values, *row_axes = _in_threads([cells.to_numpy, *_axis_readers(placed, frame, reader)])
     return replace(placed, values=values, row_axes=row_axes)
 
 
@@ -172,8 +187,19 @@ def _numbered_axis(placed: Placed, cells: pl.Series, axis: int, numbering: Numbe
     )
 
 
-def _column_axis(table: Table, roles: Roles, reader: AxisReader) -> ReadAxis | None:
-    if len(roles.axes) > 1 and len(roles.values) == 1:
+def _column_axis(
+    table: Table, roles: Roles, reader: AxisReader, levels: list[tuple[str, ...]]
+) -> ReadAxis | None:
+    """`levels` are those of the categories."""
+    read = _named_columns(table, roles, reader)
+    if read is None or not levels:
+        return read
+    by_index = dict(zip(read.codes[-len(levels) :].tolist(), levels, strict=True))
+    return replace(read, axis=replace(read.axis, quantities=True, levels=by_index))
+
+
+def _named_columns(table: Table, roles: Roles, reader: AxisReader) -> ReadAxis | None:
+    if len(roles.axes) > 1 and len(roles.values) == 1 and not roles.categories:
         return None
     names = [table.name(column) for column in roles.values]
     if not table.style.has_header or roles.layout == "coordinates":

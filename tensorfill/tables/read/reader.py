@@ -14,7 +14,7 @@ from tensorfill.core.arrays import Floats
 from tensorfill.core.axes import Axis, quote
 from tensorfill.core.checks import LARGEST_VALUE, check_observations
 from tensorfill.core.errors import InputError
-from tensorfill.core.parameters import MAX_ORDER
+from tensorfill.core.parameters import MAX_ORDER, MOST_LEVELS
 from tensorfill.tables.account import (
     PREVIEW_COLUMNS,
     PREVIEW_ROWS,
@@ -78,11 +78,15 @@ def read_source(
     sample = Sample.of(source, notation)
     if sample.is_whole and not len(sample):
         raise InputError("file", "has no rows of data")
-    placed = _place(sample, guess_roles(sample, options), options, limits)
+    placed = _place(sample, guess_roles(sample, options, like is None), options, limits)
     is_guess = not (sample.is_whole or options.axes or source.numbering)
     if is_guess and placed.distinct_rows < len(placed.values):  # The first rows did not show every axis.
-        roles = guess_roles(Sample(source, source.collect(source.frame), True, notation), options)
+        roles = guess_roles(
+            Sample(source, source.collect(source.frame), True, notation), options, like is None
+        )
         placed = placed if roles == placed.roles else _place(sample, roles, options, limits)
+    if placed.roles.categories and placed.roles.numbers and placed.distinct_rows < len(placed.values):
+        placed = _place(sample, placed.roles.with_categories([]), options, limits)  # levels cannot be merged
     return _read_table(placed, sample, codes, options)
 
 
@@ -108,9 +112,16 @@ def _place(sample: Sample, roles: Roles, options: ReadOptions, limits: Limits) -
     frame, decimal = load_columns(sample, roles, find_decimal, limits)
     if roles.layout == "long" and not options.value:
         # Here an empty column is no quantity, but room for remarks.
-        roles = roles.with_values(
-            [column for column in roles.values if frame[key(column)].count()] or roles.values
+        roles = roles.with_numbers(
+            [column for column in roles.numbers if frame[key(column)].count()] or roles.numbers
         )
+    many = [
+        c for c in roles.categories if frame[key(c)].drop_nulls().n_unique() > MOST_LEVELS + 2
+    ]  # "" and NA
+    if many and (options.value or many == roles.values):
+        problem = f"column {quote(sample.table.name(many[0]))} holds text, but more than {MOST_LEVELS} different ones"
+        raise InputError("value", f"{problem}, so it is neither numbers nor a category")
+    roles = roles.with_categories([column for column in roles.categories if column not in many])
     return place(sample, roles, frame, decimal, _GuessedAxes(options.date_order))
 
 
@@ -120,11 +131,17 @@ def _read_table(placed: Placed, sample: Sample, codes: MissingCodes, options: Re
     def name_cell(row: int, column: int) -> str:
         return f"row {placed.row_number(row)} of column {quote(table.name(roles.values[column]))}"
 
-    matrix, notes = _screen(placed.values, codes, name_cell)
-    placed = replace(placed, values=matrix) if notes else placed
+    notes: list[str] = []
+    if not (roles.categories and np.isnan(placed.numbers).all()):
+        matrix, notes = _screen(placed.numbers, codes, name_cell)
+        placed = placed.with_numbers(matrix) if notes else placed
+    if roles.categories:
+        notes.append(f"Read as categories: {listed([table.name(column) for column in roles.categories])}.")
     if roles.layout == "long" and placed.column_axis:
         placed = replace(placed, column_axis=_of_quantities(placed.column_axis))
     indices, values = placed.observed_cells()
+    if not len(values):
+        raise InputError("file", "has no observed value")
     if is_repeated:
         given = len(values)
         indices, values = _merge(placed, indices, values, options)
@@ -161,7 +178,7 @@ def _read_table(placed: Placed, sample: Sample, codes: MissingCodes, options: Re
         [*table.notes, *placed.notes, *notes],
         format=table.format,
         layout=roles.layout,
-        rows=len(matrix),
+        rows=len(placed.values),
         columns=[
             ColumnAccount(name=table.name(c)[:200], role=role_of.get(c, "ignored"))
             for c in range(shown.width)

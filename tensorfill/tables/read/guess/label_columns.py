@@ -31,13 +31,18 @@ def guess_axes(sample: Sample, values: list[int], options: ReadOptions) -> list[
 def describes_an_axis(sample: Sample, column: int, axes: Sequence[Group]) -> bool:
     """Whether a numeric column among the labels follows from one, as a station's height does."""
     is_among = column < max(chain.from_iterable(axes), default=0) and sample.kinds[column] == "number"
-    return is_among and not sample.gaps(column) and any(_follows(sample, (column,), group) for group in axes)
+    return is_among and not sample.gaps(column) and any(follows(sample, (column,), group) for group in axes)
 
 
 def _label_groups(sample: Sample, values: list[int]) -> list[Group]:
-    """The columns of times and text, less those that are mostly blank, such as comments."""
+    """The columns of times and text, less those of text with many gaps, and any that is mostly blank."""
     columns = sample.of_kind("date", "clock", "text")
-    groups: list[Group] = [(c,) for c in columns if c not in values and 2 * sample.gaps(c) < len(sample)]
+    most_gaps = {c: max(2, len(sample) / 50) if sample.kinds[c] == "text" else len(sample) for c in columns}
+    groups: list[Group] = [
+        (c,)
+        for c in columns
+        if c not in values and sample.gaps(c) <= min(most_gaps[c], (len(sample) - 1) / 2)
+    ]
     named = {
         sample.table.name(c).lower(): c for c in reversed(sample.of_kind("number", "text")) if c not in values
     }
@@ -76,7 +81,7 @@ def _guess_among(
         return axes
     if not _tells_apart(sample, axes):  # Cells are given twice, or else each row is a record of its own.
         return (times and labels) or (axes if len(rest) == 1 and (labels or not has_gaps) else [])
-    if not numeric or _is_dense(sample, axes):
+    if not numeric or is_dense(sample, axes):
         return axes if len(axes) > 1 or not numeric else []
     if has_gaps:
         repeats = all(2 * sample.distinct(group) <= len(sample) for group in axes)
@@ -111,16 +116,16 @@ def _beside_single(sample: Sample, single: Group, labels: list[Group], measured:
 
 def _long_axes(sample: Sample, labels: list[Group], discrete: list[int]) -> list[Group]:
     """Take columns from the left until they tell the rows apart and span a grid that the rows fill."""
-    is_enough = _tells_apart(sample, labels) and _is_dense(sample, labels)
+    is_enough = _tells_apart(sample, labels) and is_dense(sample, labels)
     axes: list[Group] = []
     for group in labels if is_enough else sorted([*labels, *((column,) for column in discrete)]):
-        is_done = len(axes) > 1 and _tells_apart(sample, axes) and _is_dense(sample, axes)
+        is_done = len(axes) > 1 and _tells_apart(sample, axes) and is_dense(sample, axes)
         if not is_done or (group in labels and _count(sample, [*axes, group]) > _count(sample, axes)):
             axes.append(group)
     for group in reversed(axes[:]):
         others = [other for other in axes if other != group]
         is_constant = sample.distinct(group) == 1
-        if (sample.is_whole and others) if is_constant else any(_follows(sample, group, o) for o in others):
+        if (sample.is_whole and others) if is_constant else any(follows(sample, group, o) for o in others):
             axes.remove(group)
     return axes
 
@@ -129,7 +134,7 @@ def _is_time(sample: Sample, group: Group) -> bool:
     return len(group) > 1 or sample.kinds[group[0]] in _TIMES
 
 
-def _follows(sample: Sample, group: Group, other: Group) -> bool:
+def follows(sample: Sample, group: Group, other: Group) -> bool:
     return sample.distinct(group + other) == sample.distinct(other) <= len(sample) / 2
 
 
@@ -142,7 +147,7 @@ def _tells_apart(sample: Sample, groups: Sequence[Group]) -> bool:
     return bool(groups) and len(sample) - _count(sample, groups) <= max(len(sample) // 10, len(sample) > 3)
 
 
-def _is_dense(sample: Sample, groups: Sequence[Group]) -> bool:
+def is_dense(sample: Sample, groups: Sequence[Group]) -> bool:
     return prod(sample.distinct(group) for group in groups) <= 4 * len(sample)
 
 

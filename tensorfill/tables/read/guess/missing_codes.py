@@ -38,6 +38,11 @@ class MissingCodes:
                 words.add(code.lower())
         return cls(tuple(numbers), frozenset(words), "none" in words)
 
+    @property
+    def texts(self) -> frozenset[str]:
+        """What stands for a gap in a column of text."""
+        return self.words - {"none"} | {_spell(number) for number in self.numbers if abs(number) > 9}
+
     def blank(self, values: Floats) -> tuple[Floats, list[str]]:
         """`values` (rows x quantities) with NaN for each code, and a note for each."""
         values, counts = blank_codes(values, self.numbers)

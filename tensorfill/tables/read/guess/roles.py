@@ -9,12 +9,15 @@ from tensorfill.core.parameters import MAX_ORDER
 from tensorfill.tables.account import listed
 from tensorfill.tables.options import ReadOptions, split_commas
 from tensorfill.tables.plan import Group, Roles
+from tensorfill.tables.read.guess.categories import could_be_category, guess_categories
 from tensorfill.tables.read.guess.label_columns import describes_an_axis, guess_axes
+from tensorfill.tables.read.guess.missing_codes import MissingCodes
 from tensorfill.tables.read.guess.sample import Sample
 from tensorfill.tables.sources import Dense, Table
 
 
-def guess_roles(sample: Sample, options: ReadOptions) -> Roles:
+def guess_roles(sample: Sample, options: ReadOptions, finds_categories: bool = True) -> Roles:
+    """Without `finds_categories`, only the text that `value` names is fitted."""
     table = sample.table
     if table.numbering is not None:
         return Roles.of_cells(len(table.headers) - 1, "coordinates")
@@ -30,11 +33,29 @@ def guess_roles(sample: Sample, options: ReadOptions) -> Roles:
     if options.layout == "wide" and len(axes) > 1:
         raise InputError("layout", "a wide table has one column of labels, but axes names several")
     roles = Roles(axes=axes, values=values, layout="long" if len(axes) > 1 else "wide")
+    gap_words = sorted(MissingCodes.parse(options.missing).texts)
+    categories = [column for column in values if could_be_category(sample, column)]
     if not values:
         values = _other_numbers(sample, roles)
         if roles.layout == "long" and not options.axes:
             values = [column for column in values if not describes_an_axis(sample, column, axes)] or values
-    return roles.with_values(values)
+        if finds_categories:
+            categories = guess_categories(sample, roles.with_numbers(values), gap_words)
+    roles = roles.with_numbers([column for column in values if column not in categories]).with_categories(
+        categories
+    )
+    _check_for_values(sample, roles, options)
+    return roles.model_copy(update={"category_gaps": gap_words}) if categories else roles
+
+
+def _check_for_values(sample: Sample, roles: Roles, options: ReadOptions) -> None:
+    has_numbers = bool(set(sample.of_kind("number")) - set(roles.label_columns))
+    if sample.is_whole and not (options.value or has_numbers or len(roles.categories) > 1):
+        names = [sample.table.name(column) for column in range(len(sample.table.headers))]
+        problem = f"none of the columns {listed(names)} holds plain numbers to fill"
+        raise InputError(
+            "value", f"{problem}; take any units out of the cells, or check the separator and the header"
+        )
 
 
 def _names(table: Table, option: list[str]) -> list[str]:
@@ -61,12 +82,6 @@ def _find(table: Table, name: str, option: str) -> int:
 def _other_numbers(sample: Sample, roles: Roles) -> list[int]:
     """An empty column is a series to fill too, unless it has no name in a table whose others have."""
     table, labels, numbers = sample.table, roles.label_columns, sample.of_kind("number")
-    if not set(numbers) - set(labels) and sample.is_whole:
-        names = [table.name(column) for column in range(len(table.headers))]
-        problem = f"none of the columns {listed(names)} holds plain numbers to fill"
-        raise InputError(
-            "value", f"{problem}; take any units out of the cells, or check the separator and the header"
-        )
     empty = [
         column
         for column in sample.of_kind("empty")
@@ -82,6 +97,8 @@ def options_like(axes: Sequence[Axis] | None, source: Table | Dense, options: Re
         return options
     names = {source.name(column) for column in range(len(source.headers))}
     labels = [axis.name for axis in axes if axis.name in names or names.issuperset(axis.name.split("+"))]
+    if axes[-1].levels and names.issuperset(axes[-1].labels or [""]) and not options.value:
+        options = options.model_copy(update={"value": list(axes[-1].labels or ())})
     if len(labels) < len(axes) - 1:
         return options.model_copy(update={"layout": "wide"} if len(axes) == 2 else {})
     quantities = (

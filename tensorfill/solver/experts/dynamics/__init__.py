@@ -1,0 +1,45 @@
+"""The dynamics experts: vector autoregressions along the ordered axis, which see across gaps in every series.
+
+`recent` takes a few lags of the values as they are. `seasonal` takes as many as it can afford, of values that are
+warped and have their cycles taken off. They err differently, and the holdout weighs them.
+"""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from tensorfill.core.arrays import Floats
+from tensorfill.solver.experts.columns import Filling, by_groups
+from tensorfill.solver.experts.dynamics.autoregression import FREE_LAGS
+from tensorfill.solver.experts.dynamics.profiles import likely_cycle
+from tensorfill.solver.experts.dynamics.smoothing import Smoother
+
+_WIDEST_WINDOW, _LONG_WINDOW, _MOST_LAGS = 256, 150, 50  # in cells, cells and rows
+_BAND_PER_CELL, _SMALL_BAND = 20, 10_000_000  # numbers that the gaps' precision may take
+
+
+def recent(table: Floats, seed: int, is_late: Callable[[], bool]) -> Filling:
+    length = table.shape[1]
+    lags = min(FREE_LAGS, max(length // 6, 1))
+
+    def fill(group: Floats) -> tuple[Floats, Floats]:
+        return Smoother(group, lags, (), np.random.default_rng(seed)).run(is_late)
+
+    return by_groups(table, _affordable(table) // (lags + 1), False, fill)
+
+
+def seasonal(table: Floats, cycles: Sequence[int], seed: int, is_late: Callable[[], bool]) -> Filling:
+    most, cells = int(np.clip(table.shape[1] // 4, 1, _MOST_LAGS)), _affordable(table)
+
+    def fill(group: Floats) -> tuple[Floats, Floats]:
+        lags = min(max(min(cells, _LONG_WINDOW) // group.shape[2], FREE_LAGS), most)
+        return Smoother(group, lags, cycles or likely_cycle(group), np.random.default_rng(seed)).run(is_late)
+
+    return by_groups(table, cells // (FREE_LAGS + 1), True, fill)
+
+
+def _affordable(table: Floats) -> int:
+    """The cells of a window. The gaps' precision holds a number for each pair of gaps that share one."""
+    missing = np.isnan(table).mean(2)
+    budget = max(_BAND_PER_CELL * (1 - missing.mean()), _SMALL_BAND / table.size)
+    return int(np.clip(budget / (np.mean(missing**2) + 1e-10), 2 * (FREE_LAGS + 1), _WIDEST_WINDOW))

@@ -1,0 +1,122 @@
+"""The experts for records: a Gaussian over a row's columns, and trees on top of it. Each row is filled alone."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from tensorfill.core.arrays import Floats, Integers, Mask
+from tensorfill.solver.algebra.gaussian import Gaps, Posterior, Term, second_moments, whitening
+from tensorfill.solver.algebra.ridge import shrunk_covariance
+from tensorfill.solver.experts.columns import Filling, Scaling, known_columns
+from tensorfill.solver.holdout.cross_fit import PARTS
+from tensorfill.solver.measures import ENOUGH, FEW, MANY, PLENTY
+
+MOST_COLUMNS = 200  # the Gaussian's work grows with the cube of their number, and the trees' with the square
+_ROUNDS = 12  # of drawing the gaps and refitting. The second half are averaged.
+_TREES, _MOST_FEATURES = 40, 12  # in a forest, and to choose from at a split
+_WORK = 500_000  # rows x features x forests; past it, each tree sees a sample of the rows
+
+
+@dataclass(frozen=True)
+class Gaussian:
+    columns: Integers  # those of the table that it knows
+    scaling: Scaling
+    whiten: Floats
+    centre: Floats
+
+    @staticmethod
+    def of(table: Floats, seed: int, is_late: Callable[[], bool]) -> "Gaussian":
+        columns, rng = known_columns(table), np.random.default_rng(seed)
+        rows = table.reshape(-1, table.shape[-1])[:, columns]
+        rows = rows[~np.isnan(rows).all(1)]
+        scaling = Scaling.of(rows, warps=True)
+        rows = scaling.forward(rows[:: len(rows) // PLENTY + 1])
+        gaps, draw, every = Gaps(np.isnan(rows)), np.nan_to_num(rows), np.arange(len(rows))
+        centres, covariances, ones = [], [], np.ones(len(rows))
+        while len(centres) < _ROUNDS and not (centres and is_late()):
+            centres.append(draw.mean(0))
+            blocks = [
+                second_moments(draw, own, centres[-1], ones[own]) for own in np.array_split(every, PARTS)
+            ]
+            covariances.append(shrunk_covariance(np.array(blocks), len(rows)))
+            draw = Posterior(gaps, draw, [Term(whitening(covariances[-1]), centres[-1], every, ones)]).draw(
+                rng
+            )
+        late = slice(len(centres) // 2, None)
+        return Gaussian(columns, scaling, whitening(np.mean(covariances[late], 0)), np.mean(centres[late], 0))
+
+    def fill(self, table: Floats) -> Filling:
+        means, deviations = np.full((2, table.size // table.shape[-1], table.shape[-1]), np.nan)
+        rows = table.reshape(means.shape)[:, self.columns]
+        means[:, self.columns], deviations[:, self.columns] = self.scaling.back(*self.scaled(rows))
+        return Filling(means.reshape(table.shape), deviations.reshape(table.shape))
+
+    def scaled(self, rows: Floats) -> tuple[Floats, Floats]:
+        """The means and variances on its own scale, for rows of the columns that it knows."""
+        term = Term(self.whiten, self.centre, np.arange(len(rows)), np.ones(len(rows)))
+        posterior = Posterior(Gaps(np.isnan(rows)), np.nan_to_num(self.scaling.forward(rows)), [term])
+        return posterior.mean, posterior.variances()
+
+
+@dataclass(frozen=True)
+class Trees:
+    """One quantity's, on the Gaussian's view of the rest of the row.
+
+    One forest fits the value itself, and one what the Gaussian leaves of it. A category also gets boosted trees.
+    """
+
+    gaussian: Gaussian
+    own: Mask  # which of the Gaussian's columns are this quantity's
+    direct: Any
+    residual: Any
+    boosted: Any | None
+
+    @staticmethod
+    def of(
+        gaussian: Gaussian, table: Floats, own: Mask, is_category: bool, forests: int, seed: int
+    ) -> "Trees":
+        """`forests` is how many quantities share the work."""
+        from sklearn.ensemble import ExtraTreesRegressor, HistGradientBoostingClassifier
+
+        rows = table.reshape(-1, table.shape[-1])[:, gaussian.columns]
+        rows, tried = rows[~np.isnan(rows[:, own][:, 0])], min((len(own) + 2) // 2, _MOST_FEATURES)
+        most, seed = max(_WORK // (tried * forests), MANY // 2), seed % 2**32
+        rows = rows[:: len(rows) // (FEW * most) + 1]
+        (features, linear), targets = _features(gaussian, rows, own), rows[:, own]
+        sampling = {"bootstrap": True, "max_samples": most} if len(rows) > 1.5 * most else {}
+        direct, residual = (
+            ExtraTreesRegressor(
+                _TREES, min_samples_leaf=leaf, max_features=tried, random_state=seed, **sampling
+            ).fit(features, each[:, 0] if each.shape[1] == 1 else each)
+            for leaf, each in ((2, targets), (5, targets - linear))
+        )
+        boosted = None
+        if is_category and 1 < len(np.unique(targets.argmax(1))) <= FEW and len(rows) >= 2 * ENOUGH:
+            settings = {"max_iter": 60, "max_leaf_nodes": 8, "min_samples_leaf": FEW, "max_features": 0.5}
+            boosted = HistGradientBoostingClassifier(
+                **settings, l2_regularization=1, early_stopping=False, random_state=seed
+            ).fit(features[: most * 2], targets[: most * 2].argmax(1))
+        return Trees(gaussian, own, direct, residual, boosted)
+
+    def fill(self, table: Floats, direct: Floats, residual: Floats) -> None:
+        """Write the estimates of this quantity's gaps into two arrays like `table`."""
+        rows, columns = table.reshape(-1, table.shape[-1]), self.gaussian.columns
+        if not len(gaps := np.flatnonzero(np.isnan(rows[:, columns[self.own][0]]))):
+            return
+        features, linear = _features(self.gaussian, rows[gaps][:, columns], self.own)
+        estimates = self.direct.predict(features).reshape(linear.shape)
+        if self.boosted is not None:
+            estimates /= 2
+            estimates[:, self.boosted.classes_] += self.boosted.predict_proba(features) / 2
+        places = np.ix_(gaps, columns[self.own])
+        direct.reshape(rows.shape)[places] = estimates
+        residual.reshape(rows.shape)[places] = linear + self.residual.predict(features).reshape(linear.shape)
+
+
+def _features(gaussian: Gaussian, rows: Floats, own: Mask) -> tuple[Floats, Floats]:
+    """What the trees see, and the Gaussian's estimates. The quantity is hidden first, or it would leak through the gaps."""
+    means, variances = gaussian.scaled(np.where(own, np.nan, rows))
+    features = np.column_stack([means, variances[:, own][:, 0]])
+    return features, gaussian.scaling.back(means, variances).means[:, own]

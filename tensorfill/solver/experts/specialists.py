@@ -1,0 +1,104 @@
+"""The experts that see a whole table at once. Each runs only where it can help."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from tensorfill.core.arrays import Floats, Mask
+from tensorfill.core.observations import Observations
+from tensorfill.solver.experts import dynamics
+from tensorfill.solver.experts.columns import Filling, known_columns
+from tensorfill.solver.experts.records import MOST_COLUMNS, Gaussian, Trees
+from tensorfill.solver.kernels.threads import in_threads, single_threaded_openmp
+from tensorfill.solver.measures import ENOUGH, NEGLIGIBLE, rms
+from tensorfill.solver.predict.advice import Advice, Consultation
+from tensorfill.solver.prepare.panel import Panel
+
+DYNAMICS, GAUSSIAN, TREES = ("dynamics", "seasonal dynamics"), "Gaussian", ("trees", "trees on the Gaussian")
+_PAST_HELPS = (
+    0.9  # where neighbouring rows cut the Gaussian's error to less than this share, trees add nothing
+)
+
+Fillings = dict[str, Filling]
+
+
+@dataclass(frozen=True)
+class RowModel:
+    """The experts for records, fitted. They fill any table of the same columns."""
+
+    gaussian: Gaussian
+    trees: list[Trees] | None
+
+    def fill(self, table: Floats) -> Fillings:
+        found = {GAUSSIAN: self.gaussian.fill(table)}
+        if (trees := self.trees) is not None:
+            direct, residual = (found[GAUSSIAN].means.copy() for _ in TREES)
+            in_threads(lambda number: trees[number].fill(table, direct, residual), range(len(trees)))
+            found |= dict(zip(TREES, (Filling(direct), Filling(residual)), strict=True))
+        return found
+
+
+@dataclass(frozen=True)
+class Specialists:
+    panel: Panel
+    seed: int
+    is_late: Callable[[], bool] = bool
+
+    def consult(self, trial: Floats, whole: Floats, held: Observations) -> Consultation | None:
+        """On the panel's table without the holdout, whose numbers are `held`, and with it."""
+        if not (experts := self._experts(trial)) or self.is_late():
+            return None
+        tables = trial, whole
+        jobs = [partial(expert, table) for expert in experts.values() for table in tables]
+        done = in_threads(lambda number: jobs[number](), range(len(jobs)))
+        found = [dict(zip(experts, done[first::2], strict=True)) for first in range(2)]
+        if self._suits_trees(trial, found[0], held):
+            for table, fillings in zip(tables, found, strict=True):
+                fillings |= self.row_model(table, np.isnan(table).any((0, 1))).fill(table)
+        return Consultation(*(advice(self.panel, *pair) for pair in zip(tables, found, strict=True)))
+
+    def row_model(self, table: Floats, with_trees: Mask | None) -> RowModel:
+        """`with_trees` marks the columns whose quantities get trees."""
+        gaussian = Gaussian.of(table, self.seed, self.is_late)
+        if with_trees is None:
+            return RowModel(gaussian, None)
+        owners = np.searchsorted(self.panel.starts, gaussian.columns, "right") - 1
+        wanted = np.unique(owners[with_trees[gaussian.columns]])
+
+        def grow(number: int) -> Trees | None:
+            own, is_category = owners == wanted[number], bool(self.panel.levels.counts[wanted[number]])
+            if self.is_late():
+                return None
+            with single_threaded_openmp():
+                return Trees.of(gaussian, table, own, is_category, len(wanted), self.seed)
+
+        return RowModel(gaussian, [each for each in in_threads(grow, range(len(wanted))) if each])
+
+    def _experts(self, table: Floats) -> dict[str, Callable[[Floats], Filling]]:
+        panel, width, rows = self.panel, len(known_columns(table)), table[..., 0].size
+        experts: dict[str, Callable[[Floats], Filling]] = {}
+        if panel.along is not None and width:
+            recent = partial(dynamics.recent, seed=self.seed, is_late=self.is_late)
+            seasonal = partial(dynamics.seasonal, cycles=panel.cycles, seed=self.seed, is_late=self.is_late)
+            experts |= dict(zip(DYNAMICS, (recent, seasonal), strict=True))
+        if panel.across == panel.quantities.axis and 1 < width <= min(MOST_COLUMNS, rows):
+            experts[GAUSSIAN] = lambda table: self.row_model(table, None).gaussian.fill(table)
+        return experts
+
+    def _suits_trees(self, table: Floats, fillings: Fillings, held: Observations) -> bool:
+        if GAUSSIAN not in fillings or table[..., 0].size < 2 * ENOUGH or self.is_late():
+            return False
+        panel, errors = self.panel, {}
+        for name, filling in fillings.items():
+            misses = held.values - panel.numbers(filling.means, held.indices)
+            errors[name] = rms(np.nan_to_num(panel.quantities.shortest(held.indices, misses)))
+        has_more_to_learn = errors[GAUSSIAN] > NEGLIGIBLE or bool(panel.levels.quantities)
+        return has_more_to_learn and min(errors.values()) >= _PAST_HELPS * errors[GAUSSIAN]
+
+
+def advice(panel: Panel, table: Floats, fillings: Fillings) -> Advice:
+    sources = [name for name in DYNAMICS if name in fillings] or [GAUSSIAN]
+    deviations = np.mean([np.asarray(fillings[name].deviations) for name in sources], 0)
+    return Advice(panel, table, {name: each.means for name, each in fillings.items()}, deviations)
