@@ -74,7 +74,7 @@ def dense_algorithm_1(filled, cores, tt_rank, shrinkage):
 def test_published_sweeps_match_the_dense_algorithm(shape):
     indices, values, _ = cells = sample(random_train(shape, [3] * (len(shape) - 1)), 0.5, noise=0.3)
     problem, shrinkage = problem_of(*cells), 0.2
-    train = published.random_start(problem, 3, np.random.default_rng(0))
+    train = published.start(problem, 3, np.random.default_rng(0))
     for _ in range(3):
         filled = dense_train(problem.estimate(train).all_cores)
         filled[tuple(indices.T)] = values
@@ -89,7 +89,7 @@ def test_accelerated_sweeps_never_raise_the_objective(relaxation):
     cells = sample(random_train((9, 5, 6, 4), [3, 4, 2]), 0.4, noise=0.2)
     problem, rng = problem_of(*cells), np.random.default_rng(0)
     level = problem.level_of(1.0)
-    train = widened(published.random_start(problem, 1, rng), [4, 4, 3], rng)
+    train = widened(published.start(problem, 1, rng), [4, 4, 3], rng)
     train, objectives = accelerated.sweep(problem, train, level, level), []
     for _ in range(15):
         train = accelerated.sweep(problem, train, level, 0, relaxation)

@@ -67,7 +67,7 @@ def test_ratings_with_a_timestamp_need_their_axes_named(tmp_path):
 def test_records_whose_labels_repeat_keep_their_own_rows(tmp_path):
     rows = [("ab"[n % 2], 2007 + n % 3, n / 7 if n % 5 else "", n * n / 3) for n in range(30)]
     dataset = read(write(tmp_path, table("species,year,length,mass", rows)))
-    assert (dataset.reading.shape, dataset.reading.ignored) == ([30, 3], ["species"])
+    assert (dataset.reading.shape, dataset.reading.ignored) == ([30, 4], [])
 
 
 def test_a_complete_column_of_counts_beside_a_date_is_a_series(tmp_path):

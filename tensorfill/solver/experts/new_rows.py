@@ -33,7 +33,9 @@ def count_specialists(old: Estimator, axis: int) -> int:
     if (cells.order, cells.quantity_axis, axis) != (2, 1, 0) or series_axis(cells) is not None:
         return 0
     if old.listing is not None:
-        return old.listing.recipe.mixture.shape[2] - 1 - len(rival_names(cells))
+        weights = old.listing.recipe.mixture[:, 0, 1 + len(rival_names(cells)) :]
+        # A bare matrix on which low rank did better is no table of records.
+        return len(weights.T) if cells.axes[1].labels or weights.sum(1).mean() > 0.5 else 0
     return 0 if old.categories is None else old.categories.specialists
 
 

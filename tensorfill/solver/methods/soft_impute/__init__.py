@@ -6,6 +6,8 @@ from tensorfill.solver.algebra.ranks import full_ranks
 from tensorfill.solver.algebra.train import BlockTT
 from tensorfill.solver.holdout.cross_fit import errors_of_the_best
 from tensorfill.solver.methods.soft_impute import published
+from tensorfill.solver.measures import NEGLIGIBLE
+from tensorfill.solver.methods.soft_impute.averaging import Average
 from tensorfill.solver.methods.soft_impute.chosen import ChosenPath
 from tensorfill.solver.methods.soft_impute.given import GivenPath
 from tensorfill.solver.methods.soft_impute.path import Path
@@ -22,8 +24,13 @@ def solve(task: Task) -> tuple[Solution, Resume]:
         best = path.search()
         start, cross_fitted = best.train, held.values + errors_of_the_best(task.parts, path.held_errors)
         shrinkage = problem.shrinkage_of(best.level) if shrinkage is None else shrinkage
+        is_free = parameters.accelerate and parameters.shrinkage is None and not parameters.has_ranks
+        if is_free and len(held) and not path.is_over(best, NEGLIGIBLE):
+            average = Average.of(task, problem, cross_fitted - held.values, shrinkage)
+            if average is not None:
+                return average.trial(task, problem), average.resume
     else:
-        start = published.random_start(problem, path.limits[0], path.rng)
+        start = published.start(problem, path.limits[0], path.rng)
         if len(held):
             start = published.iterate(problem, start, problem.level_of(shrinkage), parameters, HOLDOUT_END)[0]
     resume = partial(_resume, start, shrinkage)

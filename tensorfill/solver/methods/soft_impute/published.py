@@ -14,17 +14,26 @@ from tensorfill.core.parameters import Parameters
 from tensorfill.core.report import StopReason
 from tensorfill.solver.algebra.train import BlockTT, right_orthogonalised
 from tensorfill.solver.methods.soft_impute.problem import Problem, as_core, as_factors
-from tensorfill.solver.methods.soft_impute.resizing import highest_ranks
+from tensorfill.solver.methods.soft_impute.resizing import highest_ranks, widened
+from tensorfill.solver.algebra.spectral import has_mean
 
 TOLERANCE = 5e-4  # the paper's
 MOST_ITERATIONS = 1000
 
 
-def random_start(problem: Problem, rank: int, rng: np.random.Generator) -> BlockTT:
-    """X = 0, with a random V of the smallest TT ranks that leave room for `rank` orthonormal columns."""
-    ranks = [rank]
+def start(problem: Problem, rank: int, rng: np.random.Generator) -> BlockTT:
+    """X = the values' mean, with a V of the smallest TT ranks that leave room for `rank` orthonormal columns.
+
+    V is random, but for its first column if the values have a mean. From X = 0, the first SVD would pick out the few
+    largest of very sparse cells, and leave the others on a saddle.
+    """
+    ranks, values = [rank], problem.cells.values
     for size in problem.shape[1:]:
         ranks.append(-(-ranks[-1] // size))
+    if has_mean(values):
+        U, *cores = (np.full((1, size, 1), size**-0.5) for size in problem.shape)
+        constant = BlockTT(U[0] * np.sign(values.mean()), np.abs(values.mean(keepdims=True)), tuple(cores), problem.axis_order)
+        return widened(constant, ranks[:-1], rng)
     sides = zip([1, *ranks], problem.shape, ranks, strict=False)
     first, *cores = right_orthogonalised([rng.standard_normal(side) for side in sides])
     return BlockTT(np.zeros_like(first[0]), np.zeros(rank), tuple(cores), problem.axis_order)
