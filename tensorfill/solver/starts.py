@@ -114,7 +114,7 @@ def afresh(cells: Observations, parameters: Parameters, on_progress: OnProgress 
 def _possible_quantities(
     cells: Observations, sound: Observations, kinds: Kinds, is_free: bool, parameters: Parameters
 ) -> tuple[Quantities, Quantities, Quantities]:
-    """What `Trials.choose` takes. A method that returns a model of the user's asking is not free, and gets no choice."""
+    """What `Trials.choose` takes. A method that returns a model of the user's asking is not free to choose."""
     values = in_order(cells)
     kinds, plain = with_given_kinds(kinds * (is_free | (kinds == Kind.category)), cells, values, parameters)
     bounds = choose_bounds(cells, values, kinds, parameters.bounds)

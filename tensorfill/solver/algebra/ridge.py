@@ -41,4 +41,5 @@ def shrunk_covariance(moments: Floats, count: float) -> Floats:
     shrinkage = _SHRINKAGES[np.sqrt(np.abs(losses)).sum(1).argmin()]
     spectrum, basis = np.linalg.eigh(whole)
     covariance: Floats = basis * (spectrum.clip(0) + shrinkage) @ basis.T * np.outer(scales, scales)
-    return covariance / (count * (1 + shrinkage)) + LEAST_VARIANCE * np.eye(len(scales))
+    covariance /= count * (1 + shrinkage)
+    return covariance + LEAST_VARIANCE * np.eye(len(scales))

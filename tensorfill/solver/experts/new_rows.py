@@ -1,4 +1,4 @@
-"""The experts for records, applied to new rows. A model stores no tree: they are grown again from its cells and seed."""
+"""The experts for records, on new rows. A model stores no tree: they are grown again from its cells and seed."""
 
 from dataclasses import dataclass
 from functools import lru_cache

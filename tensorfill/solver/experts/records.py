@@ -34,7 +34,8 @@ class Gaussian:
         scaling = Scaling.of(rows, warps=True)
         rows = scaling.forward(rows[:: len(rows) // PLENTY + 1])
         gaps, draw, every = Gaps(np.isnan(rows)), np.nan_to_num(rows), np.arange(len(rows))
-        centres, covariances, ones = [], [], np.ones(len(rows))
+        centres: list[Floats] = []
+        covariances, ones = [], np.ones(len(rows))
         while len(centres) < _ROUNDS and not (centres and is_late()):
             centres.append(draw.mean(0))
             blocks = [
@@ -116,7 +117,7 @@ class Trees:
 
 
 def _features(gaussian: Gaussian, rows: Floats, own: Mask) -> tuple[Floats, Floats]:
-    """What the trees see, and the Gaussian's estimates. The quantity is hidden first, or it would leak through the gaps."""
+    """What the trees see, and the Gaussian's estimates. The quantity is hidden, or it would leak through the gaps."""
     means, variances = gaussian.scaled(np.where(own, np.nan, rows))
     features = np.column_stack([means, variances[:, own][:, 0]])
     return features, gaussian.scaling.back(means, variances).means[:, own]

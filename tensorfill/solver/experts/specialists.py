@@ -56,7 +56,7 @@ class Specialists:
         found = [dict(zip(experts, done[first::2], strict=True)) for first in range(2)]
         if self._suits_trees(trial, found[0], held):
             for table, fillings in zip(tables, found, strict=True):
-                fillings |= self.row_model(table, np.isnan(table).any((0, 1))).fill(table)
+                fillings |= self.row_model(table, np.isnan(table).sum((0, 1)) > 0).fill(table)
         return Consultation(*(advice(self.panel, *pair) for pair in zip(tables, found, strict=True)))
 
     def row_model(self, table: Floats, with_trees: Mask | None) -> RowModel:

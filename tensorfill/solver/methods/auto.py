@@ -1,7 +1,9 @@
-"""method="auto": a lean train and a lean CP model, blended with rich CP models, and corrected from nearby cells."""
+"""method="auto": a lean train and a lean CP model, blended with rich CP models and with penalised trains."""
 
 import numpy as np
 
+from tensorfill.solver.measures import CLEAR
+from tensorfill.solver.methods.soft_impute.averaging import with_every_edge
 from tensorfill.solver.monitor import SEARCH_END
 from tensorfill.solver.sampler import policy, search
 from tensorfill.solver.sampler.blend import blend
@@ -23,7 +25,12 @@ def solve(task: Task) -> tuple[Solution, Resume]:
     chains = [workspace.rich_chain(CP, [rank], assumptions, rng) for assumptions in rich]
     if np.mean((values - values.mean()) ** 4) > policy.SPIKY * values.var() ** 2:
         chains.append(search.cp_chain(workspace, None, policy.ROBUST, rng))
-    return blend(lean, chains)
+    solution, resume = blend(lean, chains)
+    is_plain = len(solution.members) == 1 or len(values) > policy.LARGE
+    # The holdout sees only the chains' first draws, and so understates what their mean will be.
+    return (
+        (solution, resume) if is_plain else with_every_edge(task, solution, resume, -CLEAR, least_share=0.5)
+    )
 
 
 METHOD = Method(solve, has_priors=True, improved=True)

@@ -32,7 +32,7 @@ class Advice:
         return [self.panel.chances(means, quantity, indices) for means in self.means.values()]
 
     def doubts(self, indices: Indices) -> Floats:
-        """Logs that tell how large an error to expect: the experts' own deviation, and how restless the series is there.
+        """The logs of the experts' own deviation, and of how restless the series is there.
 
         The first is NaN where they can say nothing.
         """

@@ -46,7 +46,7 @@ class Categories:
 
     @property
     def specialists(self) -> int:
-        return self.weights.shape[1] - len(_RULES)
+        return len(self.weights.T) - len(_RULES)
 
     def likeliest(self, cells: Observations, indices: Indices | Integers) -> tuple[Floats, Floats]:
         """Each cell's likeliest level and its chance, or NaN for a number. `cells` are the model's."""
@@ -105,8 +105,9 @@ def learn(
 
 def of_specialists_alone(weights: Floats) -> Floats:
     """For new rows, which are not known to neighbour any."""
-    weights = weights * (np.arange(weights.shape[1]) != 1) + 1e-9
-    return weights / weights.sum(1, keepdims=True)
+    own: Floats = weights * (np.arange(weights.shape[1]) != 1) + 1e-9
+    own /= own.sum(1, keepdims=True)
+    return own
 
 
 def _weights(errors: Floats, prior: Floats, split: Split, rows: Mask) -> Floats:
@@ -126,11 +127,13 @@ def _opinions(
 ) -> Floats:
     """Experts x cells x levels."""
     shares = np.tile(levels.shares[levels.own(quantity)], (len(indices), 1))
-    found = np.array([shares, _nearest(cells.of_quantity(quantity), levels, quantity, indices, shares)])
+    found: Floats = np.array(
+        [shares, _nearest(cells.of_quantity(quantity), levels, quantity, indices, shares)]
+    )
     if advice is not None:
         found = np.concatenate([found, advice.chances(quantity, indices)])
     found = np.where(np.isnan(found), shares, found).clip(0) + 1e-3 * shares
-    return found / found.sum(2, keepdims=True)
+    return np.asarray(found / found.sum(2, keepdims=True))
 
 
 def _nearest(

@@ -57,10 +57,10 @@ class Listing:
         return Listing(recipe, centres.reshape(cells.shape), errors.reshape(cells.shape))
 
     def centres_at(self, indices: Indices) -> Floats:
-        return self.centres[tuple(indices.T)]
+        return np.asarray(self.centres[tuple(indices.T)])
 
     def half_widths(self, indices: Indices, level: float) -> Floats:
-        errors = self.errors[tuple(indices.T)].astype(float)
+        errors: Floats = np.asarray(self.errors[tuple(indices.T)], float)
         return errors * conformal_quantile(self.recipe.widths.ratios, level)
 
 

@@ -14,7 +14,7 @@ from tensorfill.core.observations import Observations
 from tensorfill.solver.holdout.cross_fit import cross_fit
 from tensorfill.solver.holdout.split import Split
 from tensorfill.solver.holdout.weights import best_weights
-from tensorfill.solver.measures import FEW, MANY, rms, slice_moments
+from tensorfill.solver.measures import FEW, MANY, rms, slice_moments, tempered
 from tensorfill.solver.predict.advice import Advice
 from tensorfill.solver.predict.intervals import NO_FEATURES
 from tensorfill.solver.predict.rivals import Rivals
@@ -46,7 +46,7 @@ class Opinions:
 
     def weights(self, every: Floats, quantities: Indices | int) -> Floats:
         """Cells x experts, from quantities x kinds of gap x experts."""
-        return every[quantities, self.kinds]
+        return np.asarray(every[quantities, self.kinds])
 
     def shift(self, weights: Floats, quantities: Indices | int) -> Floats:
         mixed: Floats = np.einsum("ne,en->n", self.weights(weights, quantities), self.shifts)
@@ -91,31 +91,36 @@ class Experts:
 
 def learn(opinions: Opinions, errors: Floats, held: Observations, split: Split) -> Mixed | None:
     """None if mixing does not help. `errors` are the low-rank expert's."""
-    column, count = held.quantity_column()
+    (column, count), is_table = held.quantity_column(), is_a_table(held)
 
     def weights_from(rows: Mask) -> Floats:
-        return _weights(opinions.take(rows), errors[rows], column[rows], count, split.gaps[rows])
+        return _weights(opinions.take(rows), errors[rows], column[rows], count, split.gaps[rows], is_table)
 
     shifts = cross_fit(
         split.parts, lambda others, own: opinions.take(own).shift(weights_from(others), column[own])
     )
     before, after = (np.bincount(column, each**2) + 1e-300 for each in (errors, errors - shifts))
     helps = np.average(np.log(after / before), weights=np.bincount(column)) / 2 < np.log(_WORTHWHILE)
-    has_peers = len(opinions.features) or opinions.trust.max() > 1  # and not only means
+    has_peers = len(opinions.features) or _SPECIALIST in opinions.trust  # and not only means
     # A table's few gaps cannot show that low rank is safe alone.
-    if not (helps or (is_a_table(held) and split.gap_count < MANY and has_peers)):
+    if not (helps or (is_table and split.gap_count < MANY and has_peers)):
         return None
     weights = weights_from(np.ones(len(held), bool))
     return Mixed(weights, shifts, opinions.weights(weights, column).mean(0))
 
 
-def _weights(opinions: Opinions, misses: Floats, column: Indices, count: int, gaps: Integers) -> Floats:
+def _weights(
+    opinions: Opinions, misses: Floats, column: Indices, count: int, gaps: Integers, is_table: bool
+) -> Floats:
     """Least squares for all the cells, and from there for each kind of gap. Each quantity then favours its own best.
 
     A quantity has too few gaps for a least squares of its own, which would follow their luck.
     """
     runs = np.unique(gaps * count + column, return_inverse=True)[1]
-    errors, kinds = _evened(misses - opinions.shifts, column, count, runs), opinions.kinds
+    errors, kinds = (
+        _evened(misses - opinions.shifts, column, count, runs if is_table else None),
+        opinions.kinds,
+    )
     tests = np.maximum(1 / np.bincount(runs)[runs], 1 / _LONG_GAP)  # the share of a test that each cell is
     losses = np.sum(errors**2, 1)
     prior = opinions.trust * _merit(losses, tests.sum())
@@ -130,17 +135,24 @@ def _weights(opinions: Opinions, misses: Floats, column: Indices, count: int, ga
     weights, own_tests = np.tile(by_kind, (count, 1, 1)), np.bincount(column, tests, count)
     if np.count_nonzero(tested := own_tests > 0) > 1:
         own_losses = np.array([np.bincount(column, each**2, count) for each in errors]).T[tested]
-        weights[tested] = (by_kind + open_mind) * _merit(own_losses + 1, own_tests[tested, None])[:, None]
-    return weights / weights.sum(2, keepdims=True)
+        weights[tested] = (by_kind + open_mind) * _merit(
+            own_losses + 1, own_tests[tested, None].astype(float)
+        )[:, None]
+    weights /= weights.sum(2, keepdims=True)
+    return weights
 
 
-def _evened(errors: Floats, column: Indices, count: int, runs: Integers) -> Floats:
-    """Each gap's errors over their own size, so that neither a quantity's units nor one flood decides for all."""
+def _evened(errors: Floats, column: Indices, count: int, runs: Integers | None) -> Floats:
+    """So that neither a quantity's units nor one flood decides for all. Given `runs`, every gap counts about alike."""
     least = np.sqrt(np.min([slice_moments(column, each**2, count)[1] for each in errors], 0))
-    errors = errors / (least[column] + 1e-8 * rms(errors) + 1e-100)
+    errors /= least[column] + 1e-8 * rms(errors) + 1e-100
     squares = np.average(errors**2, 0, _merit(np.sum(errors**2, 1), 0))
+    if runs is None:
+        errors *= tempered(np.sqrt(squares))
+        return errors
     sizes = (np.bincount(runs, squares) + 2 * squares.mean()) / (np.bincount(runs) + 2)
-    return errors / np.sqrt(sizes[runs] + 1e-100)
+    errors /= np.sqrt(sizes[runs] + 1e-100)
+    return errors
 
 
 def _merit(losses: Floats, tests: Floats | float) -> Floats:

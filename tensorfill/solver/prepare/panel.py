@@ -14,12 +14,14 @@ from tensorfill.core.arrays import Floats, Indices, Integers
 from tensorfill.core.axes import Axis
 from tensorfill.core.observations import Observations
 from tensorfill.solver.measures import ENOUGH, FEW
+from tensorfill.solver.prepare.facts import is_a_table
 from tensorfill.solver.prepare.kinds import TURN, Kind
 from tensorfill.solver.prepare.levels import Levels
 from tensorfill.solver.prepare.quantities import Quantities
 from tensorfill.solver.prepare.series import series_axis
 
 _GAPS_PER_CELL, _MOST_CELLS = 10, 50_000_000  # with more, the gaps are too many to list
+_GAPS_PER_CELL_OF_A_TENSOR = 3  # with more, dynamics are slow, and far behind low rank
 _MOST_SPREAD, _LONGEST_PAUSE = 3, 20  # uneven steps get this many rows on average, and this many at most
 
 
@@ -38,9 +40,8 @@ class Panel:
         """None for cells that are too sparse, or that have neither series nor columns."""
         size, along = prod(cells.shape), series_axis(cells)
         along = None if along is None or cells.shape[along] < FEW / 2 else along
-        if size > min((_GAPS_PER_CELL + 1) * len(cells), _MOST_CELLS) or (
-            along is not None and size == len(cells)
-        ):
+        most_gaps = len(cells) * (_GAPS_PER_CELL if is_a_table(cells) else _GAPS_PER_CELL_OF_A_TENSOR)
+        if size > min(len(cells) + most_gaps, _MOST_CELLS) or (along is not None and size == len(cells)):
             return None
         if along is None:
             if quantities.axis is None or size < FEW * cells.shape[quantities.axis]:

@@ -129,7 +129,7 @@ class Quantities:
         return replace(cells, values=self.standardise(cells.indices, cells.values))
 
     def are_numbers(self, cells: Observations) -> Mask:
-        """The cells that the train is fitted to: all but those of categories. It needs one, whose value will not count."""
+        """The cells that the train is fitted to: all but the categories'. It needs one, even if that is of no use."""
         found = ~self.are(Kind.category, cells.indices)
         found[0] |= not found.any()
         return found

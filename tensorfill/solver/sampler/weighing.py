@@ -45,7 +45,7 @@ def weigh(ensemble: Ensemble, prefers_lean: bool) -> Floats:
     if not ensemble.members:
         return np.zeros(len(held))
     errors = {member: ensemble.gauge.held_errors(member.values) for member in ensemble.members}
-    ensemble.keep(_robust_among_outliers(errors, held) or _simplest(errors, prefers_lean))
+    ensemble.keep(_robust_among_outliers(errors, held) or _simplest(errors, prefers_lean, task.gap_count))
     table, astray = _evidence(ensemble, by_name := held_errors(ensemble))
     reweigh(ensemble, by_name, task.gap_count)
     return held - cross_fit(
@@ -83,16 +83,17 @@ def _robust_among_outliers(errors: dict[Member, Floats], held: Floats) -> list[M
     ]
 
 
-def _simplest(errors: dict[Member, Floats], prefers_lean: bool) -> Sequence[Member]:
+def _simplest(errors: dict[Member, Floats], prefers_lean: bool, gaps: int) -> Sequence[Member]:
     """A lean chain stands alone if it clearly beats the rest or, where it is preferred, is not clearly beaten."""
     members = list(errors)
     best = min(members, key=lambda member: rms(errors[member]))
+    clear = CLEAR * np.sqrt(len(errors[best]) / gaps)  # the cells of one gap err alike
     for member in members:
-        if prefers_lean and member.lean and advantage(errors[best], errors[member]) < CLEAR:
+        if prefers_lean and member.lean and advantage(errors[best], errors[member]) < clear:
             return [member]
     rivals = [errors[member] for member in members if member is not best]
     return (
-        [best] if best.lean and all(advantage(errors[best], rival) > CLEAR for rival in rivals) else members
+        [best] if best.lean and all(advantage(errors[best], rival) > clear for rival in rivals) else members
     )
 
 

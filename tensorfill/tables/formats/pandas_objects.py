@@ -49,7 +49,7 @@ def to_pandas(filled: "FilledTable", frame: "pandas.DataFrame") -> "pandas.DataF
             columns.append(pandas.Series(cells.to_numpy(), dtype=dtype))
         else:
             columns.append(_with_added_rows(column.reset_index(drop=True), rows, cells.filter(is_added)))
-    result = pandas.concat(columns[len(levels) :], axis=1).set_axis(frame.columns, axis=1)
+    result: pandas.DataFrame = pandas.concat(columns[len(levels) :], axis=1).set_axis(frame.columns, axis=1)
     if not is_added.any():
         result.index = frame.index if len(rows) == len(frame) else frame.index[rows]
     elif levels:

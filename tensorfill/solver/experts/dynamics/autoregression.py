@@ -37,7 +37,9 @@ class Autoregression:
             filter[series::width, series] = _own_filter(moments[:, series::width, series::width], count)
         if width > 1:
             crossed = min(lags, max(1, _MOST_CROSSED // width))
-            filter -= ridge_fit(moments, np.kron(_level_and_steps(lags)[:, :crossed], np.eye(width)), filter)
+            filter -= ridge_fit(
+                moments, np.kron(_level_and_steps(lags)[:, :crossed], np.eye(width)).astype(float), filter
+            )
         shocks = shrunk_covariance(filter.T @ moments @ filter, count)
         return Autoregression(centre, filter, shocks, moments.sum(0) / count)
 

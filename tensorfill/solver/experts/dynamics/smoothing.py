@@ -90,4 +90,5 @@ def _interpolated(table: Floats) -> Floats:
     after = np.minimum.accumulate(np.where(is_gap, length, steps)[:, ::-1], 1)[:, ::-1]
     before, after = np.where(before < 0, after, before), np.where(after == length, before, after)
     first, last = (np.take_along_axis(table, each.clip(0, length - 1), 1) for each in (before, after))
-    return np.nan_to_num(first + (last - first) * (steps - before) / np.maximum(after - before, 1))
+    line: Floats = first + (last - first) * (steps - before) / np.maximum(after - before, 1)
+    return np.nan_to_num(line)

@@ -5,9 +5,9 @@ from functools import partial
 from tensorfill.solver.algebra.ranks import full_ranks
 from tensorfill.solver.algebra.train import BlockTT
 from tensorfill.solver.holdout.cross_fit import errors_of_the_best
+from tensorfill.solver.measures import CLEAR
 from tensorfill.solver.methods.soft_impute import published
-from tensorfill.solver.measures import NEGLIGIBLE
-from tensorfill.solver.methods.soft_impute.averaging import Average
+from tensorfill.solver.methods.soft_impute.averaging import with_every_edge
 from tensorfill.solver.methods.soft_impute.chosen import ChosenPath
 from tensorfill.solver.methods.soft_impute.given import GivenPath
 from tensorfill.solver.methods.soft_impute.path import Path
@@ -24,11 +24,6 @@ def solve(task: Task) -> tuple[Solution, Resume]:
         best = path.search()
         start, cross_fitted = best.train, held.values + errors_of_the_best(task.parts, path.held_errors)
         shrinkage = problem.shrinkage_of(best.level) if shrinkage is None else shrinkage
-        is_free = parameters.accelerate and parameters.shrinkage is None and not parameters.has_ranks
-        if is_free and len(held) and not path.is_over(best, NEGLIGIBLE):
-            average = Average.of(task, problem, cross_fitted - held.values, shrinkage)
-            if average is not None:
-                return average.trial(task, problem), average.resume
     else:
         start = published.start(problem, path.limits[0], path.rng)
         if len(held):
@@ -37,7 +32,9 @@ def solve(task: Task) -> tuple[Solution, Resume]:
     if not len(held):
         return _finish(path, start, shrinkage), resume
     reason = task.monitor.limit_reached() or "converged"
-    return Solution(problem.estimate(pruned(start)), reason, shrinkage, cross_fitted=cross_fitted), resume
+    solution = Solution(problem.estimate(pruned(start)), reason, shrinkage, cross_fitted=cross_fitted)
+    is_free = parameters.accelerate and parameters.shrinkage is None
+    return with_every_edge(task, solution, resume, CLEAR) if is_free else (solution, resume)
 
 
 def _path(task: Task) -> Path:

@@ -1,79 +1,108 @@
-"""With no parameters, the paths that penalise every edge are tried too, and averaged if that is clearly better."""
+"""Averages another solution with the paths that penalise every edge, if that is clearly better on the holdout."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from tensorfill.core.arrays import Floats
 from tensorfill.solver.algebra.ranks import feasible_ranks, ranks_within
-from tensorfill.solver.algebra.rounding import Term, round_sum
+from tensorfill.solver.algebra.rounding import MOST_EDGE_RANK, Term, round_sum
 from tensorfill.solver.algebra.train import BlockTT, truncated
 from tensorfill.solver.holdout.cross_fit import cross_fit
-from tensorfill.solver.holdout.scores import usual_error
 from tensorfill.solver.holdout.weights import best_weights
-from tensorfill.solver.measures import CLEAR, ENOUGH, advantage
+from tensorfill.solver.measures import ENOUGH, NEGLIGIBLE, advantage, rms
 from tensorfill.solver.methods.soft_impute import edges
 from tensorfill.solver.methods.soft_impute.problem import Iterate, Problem
 from tensorfill.solver.monitor import HOLDOUT_END
+from tensorfill.solver.sampler import policy
 from tensorfill.solver.sampler.effort import Effort
-from tensorfill.solver.task import Solution, Task
+from tensorfill.solver.task import Resume, Solution, Task
 
 _MATRIX_RANK, _TRAIN_RANK = 64, 16
-_ROUNDING = 0.03  # of the usual error
+_ROUNDING = 0.03  # of the quieter cells' error
+
+
+def with_every_edge(
+    task: Task, first: Solution, resume: Resume, least_lead: float, least_share: float = 0.0
+) -> tuple[Solution, Resume]:
+    """`first` keeps `least_share` of the average, which must beat it by `least_lead` standard errors.
+
+    Given ranks, or an exact fit, are left alone.
+    """
+    if first.cross_fitted is None or task.parameters.has_ranks or task.monitor.limit_reached(HOLDOUT_END):
+        return first, resume
+    if rms(own := first.cross_fitted - task.held.values) < NEGLIGIBLE:
+        return first, resume
+    problem, rng = Problem(task, first.train.axis_order), np.random.default_rng(task.parameters.seed)
+    limits = [_MATRIX_RANK if task.kept.order == 2 else _TRAIN_RANK] * (task.kept.order - 1)
+    ranks = Effort(problem.shape, len(problem), task.parameters.most_numbers).train_ranks(2, limits)
+    states = {
+        penalty: edges.search(problem, penalty, ranks, rng, HOLDOUT_END)
+        for penalty in edges.PENALTIES
+        if not task.monitor.limit_reached(HOLDOUT_END)
+    }
+    errors = np.array([own, *(state.held_errors for state in states.values())])
+
+    def weights(rows: Floats) -> Floats:
+        merit = (np.sum(rows**2, 1) + 1e-100) ** -1
+        prior = (merit / merit.max()) ** 4 * np.append(len(edges.PENALTIES), np.ones(len(states)))
+        found: Floats = best_weights(rows, prior / prior.sum(), ENOUGH / (task.gap_count + ENOUGH))
+        found += least_share * (np.eye(len(found))[0] - found)
+        found *= found >= policy.LEAST_WEIGHT
+        found /= found.sum()
+        return found
+
+    mixed = cross_fit(task.parts, lambda others, rows: weights(errors[:, others]) @ errors[:, rows])
+    # Among a few wild errors, their sizes tell more than their squares.
+    if max(advantage(mixed, own), advantage(np.abs(mixed) ** 0.5, np.abs(own) ** 0.5)) <= least_lead:
+        return first, resume
+    share, *shares = weights(errors).tolist()
+    paths = [_Path(*pair, weight) for pair, weight in zip(states.items(), shares, strict=True) if weight]
+    average = _Average(first, resume, share, paths, _ROUNDING * float(np.quantile(np.abs(mixed), 1 / 3)))
+    trial = average.solution(task, first, [problem.estimate(path.state.train) for path in paths])
+    return replace(trial, cross_fitted=task.held.values + mixed), average.resumed
 
 
 @dataclass(frozen=True)
-class Average:
-    states: dict[edges.Penalty, Iterate]
-    weights: Floats
-    held_errors: Floats  # cross-fitted
-    shrinkage: float  # the best for the paper's own objective
+class _Path:
+    penalty: edges.Penalty
+    state: Iterate
+    weight: float
 
-    @staticmethod
-    def of(task: Task, problem: Problem, rival_errors: Floats, shrinkage: float) -> "Average | None":
-        """None unless it clearly beats the path whose errors on the holdout are given."""
-        shape, rng = problem.shape, np.random.default_rng(task.parameters.seed)
-        limits = [_MATRIX_RANK if len(shape) == 2 else _TRAIN_RANK] * (len(shape) - 1)
-        ranks = Effort(shape, len(problem), task.parameters.most_numbers).train_ranks(2, limits)
-        states = {
-            penalty: edges.search(problem, penalty, ranks, rng, HOLDOUT_END)
-            for penalty in edges.PENALTIES
-            if not task.monitor.limit_reached(HOLDOUT_END)
-        }
-        if not states:
-            return None
-        errors = np.array([state.held_errors for state in states.values()])
 
-        def weights(own: Floats) -> Floats:
-            return best_weights(own, np.full(len(own), 1 / len(own)), ENOUGH / (task.gap_count + ENOUGH))
+@dataclass(frozen=True)
+class _Average:
+    first: Solution
+    resume: Resume
+    weight: float  # of the first
+    paths: list[_Path]
+    tolerance: float
 
-        mixed = cross_fit(task.parts, lambda others, own: weights(errors[:, others]) @ errors[:, own])
-        # Among a few wild errors, the sizes tell more than the squares.
-        lead = max(advantage(mixed, rival_errors), advantage(np.abs(mixed) ** 0.5, np.abs(rival_errors) ** 0.5))
-        return Average(states, weights(errors), mixed, shrinkage) if lead > CLEAR else None
+    def resumed(self, task: Task) -> Solution:
+        trains = self._settled(Problem(task, self.first.train.axis_order))
+        return self.solution(task, self.resume(task) if self.weight else self.first, trains)
 
-    def trial(self, task: Task, problem: Problem) -> Solution:
-        trains = [state.train for state in self.states.values()]
-        return self._solution(task, problem, trains, task.held.values + self.held_errors)
-
-    def resume(self, task: Task) -> Solution:
-        problem = Problem(task)
-        trains = [edges.settle(problem, state, penalty) for penalty, state in self.states.items()]
-        return self._solution(task, problem, trains, None)
-
-    def _solution(self, task: Task, problem: Problem, trains: list[BlockTT], cross_fitted: Floats | None) -> Solution:
+    def solution(self, task: Task, first: Solution, trains: Sequence[BlockTT]) -> Solution:
+        weights, order = [self.weight, *(path.weight for path in self.paths)], first.train.axis_order
         terms = [
-            Term([core.swapaxes(0, 1) for core in problem.estimate(train).all_cores], weight)
-            for train, weight in zip(trains, self.weights.tolist(), strict=True)
+            Term([core.swapaxes(0, 1) for core in train.all_cores], weight)
+            for train, weight in zip([first.train, *trains], weights, strict=True)
+            if weight
         ]
-        ranks = feasible_ranks(problem.shape, np.sum([term.ranks for term in terms], 0).tolist())
-        whole = round_sum(terms, ranks, np.random.default_rng(task.parameters.seed))
-        limits = ranks_within(problem.shape, ranks, task.parameters.most_numbers)
-        cores = truncated(whole, _ROUNDING * usual_error(self.held_errors), limits)
-        return Solution(
-            BlockTT.from_cores(cores, problem.axis_order),
-            task.monitor.limit_reached() or "converged",
-            self.shrinkage,
-            cross_fitted=cross_fitted,
-            members={each.name: weight for each, weight in zip(self.states, self.weights.tolist(), strict=True)},
+        shape = [len(array) for array in terms[0].arrays]
+        ranks = feasible_ranks(
+            shape, np.sum([term.ranks for term in terms], 0).clip(max=MOST_EDGE_RANK).tolist()
         )
+        whole = round_sum(terms, ranks, np.random.default_rng(task.parameters.seed))
+        cores = truncated(whole, self.tolerance, ranks_within(shape, ranks, task.parameters.most_numbers))
+        members = {
+            name: self.weight * share
+            for name, share in (first.members or {"first edge": 1}).items()
+            if self.weight
+        }
+        members |= {path.penalty.name: path.weight for path in self.paths}
+        return replace(first, train=BlockTT.from_cores(cores, order), members=members, cross_fitted=None)
+
+    def _settled(self, problem: Problem) -> list[BlockTT]:
+        return [problem.estimate(edges.settle(problem, path.state, path.penalty)) for path in self.paths]

@@ -39,7 +39,9 @@ PENALTIES = (
 )
 
 
-def search(problem: Problem, penalty: Penalty, ranks: list[int], rng: np.random.Generator, share: float) -> Iterate:
+def search(
+    problem: Problem, penalty: Penalty, ranks: list[int], rng: np.random.Generator, share: float
+) -> Iterate:
     """From a heavy penalty down to the one that the holdout likes best, within a `share` of the user's limits."""
     edges = [1, *ranks, 1]
     cores = [rng.standard_normal(sides) / 2 for sides in zip(edges, problem.shape, edges[1:], strict=False)]
@@ -49,7 +51,9 @@ def search(problem: Problem, penalty: Penalty, ranks: list[int], rng: np.random.
     train = BlockTT.from_cores([core / np.sqrt(core.shape[1]) for core in cores], problem.axis_order)
     best, weight, since = None, 1.0, 0
     for count in range(_MOST_SWEEPS):
-        state = _step(problem, train, replace(penalty, smooths=penalty.smooths and count > 2), weight, "every edge")
+        state = _step(
+            problem, train, replace(penalty, smooths=penalty.smooths and count > 2), weight, "every edge"
+        )
         train, weight, since = state.train, weight / _FALL, since + 1
         if best is None or rms(state.held_errors) < rms(best.held_errors):
             best, since = state, 0
@@ -75,13 +79,17 @@ def _step(problem: Problem, train: BlockTT, penalty: Penalty, weight: float, pha
         floor = penalty.floor * np.sqrt(weight * cores[axis].size / len(problem)) + PRECISION
         left, right = (np.hypot(spectra[edge], floor * (0 < edge < len(cores))) for edge in (axis, axis + 1))
         ridges = np.minimum(weight / np.outer(left, right).ravel() ** (2 * penalty.power), 1 / PRECISION)
-        is_smooth = penalty.smooths and size > 3 and problem.cells.axes[problem.axis_order[axis]].ordered is not False
+        is_smooth = (
+            penalty.smooths and size > 3 and problem.cells.axes[problem.axis_order[axis]].ordered is not False
+        )
         prior = _prior(factors, axis, ridges, is_smooth, penalty.about_the_mean)
         factors.refit(axis, problem.layout, problem.values, prior, overshoot=_OVERSHOOT)
         cores[axis] = np.nan_to_num(factors[axis].transpose(1, 0, 2).astype(float)) / np.sqrt(size)
         cost += size * ridges @ np.sum(cores[axis] ** 2, 1).ravel() / 2
         if axis + 1 < len(cores):
-            basis, spectra[axis + 1], turn = np.linalg.svd(cores[axis].reshape(-1, len(right)), full_matrices=False)
+            basis, spectra[axis + 1], turn = np.linalg.svd(
+                cores[axis].reshape(-1, len(right)), full_matrices=False
+            )
             cores[axis] = basis.reshape(cores[axis].shape)
             cores[axis + 1] = np.tensordot(spectra[axis + 1][:, None] * turn, cores[axis + 1], 1)
             factors[axis], factors[axis + 1] = as_slices(cores[axis]), as_slices(cores[axis + 1])
@@ -115,7 +123,9 @@ def _prior(factors: Factors, axis: int, ridges: Floats, is_smooth: bool, about_t
         slices -= prior.mean[:count]
         squares = np.sum(slices[1:] ** 2 + slices[:-1] ** 2, 0) / 2 + 1e-100
         own = np.sum(slices[1:] * slices[:-1], 0) / squares
-        shared = np.average(own, weights=np.minimum(squares * ridges / len(slices), 1) * np.sqrt(squares) + 1e-200)
+        shared = np.average(
+            own, weights=np.minimum(squares * ridges / len(slices), 1) * np.sqrt(squares) + 1e-200
+        )
         links, taps = np.clip((own + shared) / 2, 0, _MOST_LINKED), np.pad(prior.taps, ((0, 1), (0, 0)))
         taps[1, :count], prior.strengths[0] = -links, 1 - min(shared**2, _MOST_LINKED)
         prior, ridges = prior._replace(lags=np.arange(2), taps=taps), ridges / (1 - links**2)

@@ -40,9 +40,9 @@ class Iterate:
 class Problem:
     """The cells, with their axes in the train's order."""
 
-    def __init__(self, task: Task) -> None:
+    def __init__(self, task: Task, axis_order: Sequence[int] | None = None) -> None:
         self.cells, self.held, self.monitor = task.kept, task.held, task.monitor
-        self.axis_order = tuple(task.parameters.axis_order or range(self.cells.order))
+        self.axis_order = tuple(axis_order or task.parameters.axis_order or range(self.cells.order))
         ordered = task.transposed(self.axis_order)
         self.shape = ordered.kept.shape
         self._root_of_size = prod(sqrt(size) for size in self.shape)

@@ -12,10 +12,10 @@ import numpy as np
 from tensorfill.core.arrays import Floats, Singles
 from tensorfill.core.parameters import Parameters
 from tensorfill.core.report import StopReason
+from tensorfill.solver.algebra.spectral import has_mean
 from tensorfill.solver.algebra.train import BlockTT, right_orthogonalised
 from tensorfill.solver.methods.soft_impute.problem import Problem, as_core, as_factors
 from tensorfill.solver.methods.soft_impute.resizing import highest_ranks, widened
-from tensorfill.solver.algebra.spectral import has_mean
 
 TOLERANCE = 5e-4  # the paper's
 MOST_ITERATIONS = 1000
@@ -32,7 +32,12 @@ def start(problem: Problem, rank: int, rng: np.random.Generator) -> BlockTT:
         ranks.append(-(-ranks[-1] // size))
     if has_mean(values):
         U, *cores = (np.full((1, size, 1), size**-0.5) for size in problem.shape)
-        constant = BlockTT(U[0] * np.sign(values.mean()), np.abs(values.mean(keepdims=True)), tuple(cores), problem.axis_order)
+        constant = BlockTT(
+            U[0] * np.sign(values.mean()),
+            np.abs(values.mean(keepdims=True)),
+            tuple(cores),
+            problem.axis_order,
+        )
         return widened(constant, ranks[:-1], rng)
     sides = zip([1, *ranks], problem.shape, ranks, strict=False)
     first, *cores = right_orthogonalised([rng.standard_normal(side) for side in sides])
