@@ -58,4 +58,6 @@ def warm_up() -> None:
     values = np.sin(indices @ [1, 0.1, 0.2]) + 0.1 * np.random.default_rng(0).standard_normal(len(indices))
     for method in get_args(Method):
         fit(indices, values, shape, method, max_iterations=4)
+    kept = (indices[:, 0] == 0) & (indices.sum(1) % 5 > 0)  # a table of series, for the specialists
+    fit(indices[kept, 1:], values[kept], shape[1:], max_iterations=4, ordered=[0])
     warm_up_queries()

@@ -51,8 +51,8 @@ def transform(
 
 
 def _run(start: Start) -> Result:
-    standard, split, quantities = start.standard, start.split, start.quantities
-    trial, advice = start.consult(start) or (None, None)
+    standard, split, quantities = start.numbers.cells, start.numbers.split, start.quantities
+    trial, advice = start.advice or (None, None)
     low_rank, mean = start.low_rank.fit(standard, split), Mean().fit(standard, split)
 
     # A fit that time cut short is helped as auto always is, so that it is no worse than a simple rule.
@@ -63,7 +63,7 @@ def _run(start: Start) -> Result:
 
     judged = judge(standard, split, fitted, low_rank.unknowns, quantities, improves, trial)
     chances, contests = _categories(start, trial, advice)
-    if len(held := standard.take(split.held)):
+    if len(held := start.numbers.held):
         contests.insert(
             0, number_contest(held, split, quantities, judged.estimates, judged.rivals, judged.ratios)
         )
@@ -87,19 +87,19 @@ def _categories(
 ) -> tuple[Categories | None, list[Contest]]:
     if not start.levels.quantities:
         return None, []
-    weights, contests = categories.learn(start.categories, start.category_split, start.levels, trial)
+    weights, contests = categories.learn(start.categories, start.levels, trial)
     weights = weights if start.inherited.category_weights is None else start.inherited.category_weights
-    return Categories.of(start.categories, start.levels, weights, advice), contests
+    return Categories.of(start.categories.cells, start.levels, weights, advice), contests
 
 
 def _estimator(
     start: Start, train: BlockTT, fold: Fold, learnt: Calibration, inherited: Calibration | None
 ) -> Estimator:
     """With what the holdout taught and, where it taught nothing, what an earlier model had."""
-    standard, quantities, weights = start.standard, start.quantities, learnt.correction_weights
+    standard, quantities, weights = start.numbers.cells, start.quantities, learnt.correction_weights
     if inherited is not None:
         weights = inherited.correction_weights if weights is None else weights
-        learnt = learnt if len(start.split.held) else inherited
+        learnt = learnt if len(start.numbers.split.held) else inherited
     correction, intervals = None, learnt.intervals if start.parameters.holdout else None
     if weights is not None:
         fitted = quantities.scaled(standard.indices, train.at(fold.indices(standard.indices)))

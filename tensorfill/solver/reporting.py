@@ -38,7 +38,7 @@ def describe(
     start: Start,
 ) -> Report:
     train, cells, monitor = estimator.train, estimator.observations, start.monitor
-    pattern = (start.split if len(start.split.held) else start.category_split).pattern
+    pattern = (start.numbers if len(start.numbers.split.held) else start.categories).split.pattern
     holdout = None if contest is None else score(contest, cells, pattern)
     quantities = _quantities(
         estimator, None if contest is None else verdict.verdicts(contest, len(estimator.quantities.kinds))

@@ -1,6 +1,5 @@
 """Where the pipeline starts from: the cells alone, or an earlier model. A start prepares and splits the cells."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import partial
 from math import prod
@@ -18,7 +17,7 @@ from tensorfill.solver.experts.new_rows import Inheritance
 from tensorfill.solver.experts.new_slices import NewSlices
 from tensorfill.solver.experts.specialists import Specialists
 from tensorfill.solver.experts.trials import Trials
-from tensorfill.solver.holdout.split import Split, like_the_gaps, single_cells
+from tensorfill.solver.holdout.split import Divided, like_the_gaps, single_cells
 from tensorfill.solver.methods import method_named
 from tensorfill.solver.monitor import SEARCH_END, Monitor
 from tensorfill.solver.predict.advice import Consultation
@@ -51,12 +50,10 @@ class Start:
     cells: Observations  # as they were given, with the facts about their axes settled
     faults: Faults
     quantities: Quantities
-    standard: Observations  # the sound numbers, in standard units
-    split: Split
-    categories: Observations  # the other cells
-    category_split: Split
+    numbers: Divided  # the sound ones, in standard units
+    categories: Divided
     levels: Levels
-    consult: Callable[["Start"], Consultation | None]  # the specialists
+    advice: Consultation | None  # the specialists'
     low_rank: Expert[LowRankFit]
     may_fall_back: bool  # on the mean, if the low-rank model is weak
     improves: bool  # whether nearby cells and the simple rules may improve on that model
@@ -74,23 +71,26 @@ def afresh(cells: Observations, parameters: Parameters, on_progress: OnProgress 
     # Only tables are regular enough to screen. A bare tensor has a robust chain instead.
     faults, kinds = _screened(cells, parameters, screens=not is_decomposition and is_a_table(cells))
     sound = faults.removed_from(cells)
-    whole_split = like_the_gaps(sound, parameters.holdout, np.random.default_rng(parameters.seed))
+    divided = Divided(sound, like_the_gaps(sound, parameters.holdout, np.random.default_rng(parameters.seed)))
+    is_free = method.improved and not parameters.has_ranks
+    plain, centred, logged = _possible_quantities(cells, sound, kinds, is_free, parameters)
+    numbers = divided.among(plain.are_numbers(sound))
+    categories = divided.among(plain.are(Kind.category, sound.indices))
 
-    choices = _possible_quantities(
-        cells, sound, kinds, method.improved and not parameters.has_ranks, parameters
-    )
-    is_number, is_category = choices[0].are_numbers(sound), choices[0].are(Kind.category, sound.indices)
-    numbers, split = choices[0].numbers(sound), whole_split.among(is_number)
-    trials, monitor.unit = (
-        Trials(numbers, split, method.improved, parameters, monitor),
-        choices[0].typical_scale,
-    )
-    quantities = trials.choose(*choices)
-    monitor.unit, fold = quantities.typical_scale, trials.given_fold
-    may_fold = parameters.fold is None and parameters.axis_order is None and not parameters.has_ranks
-    if method.has_priors and may_fold and len(split.held):
-        fold = trials.best_fold(quantities)
+    trials = Trials(numbers.cells, numbers.split, method.improved, parameters, monitor)
+    monitor.unit = plain.typical_scale
+    quantities = trials.choose(plain, centred, logged)
+    monitor.unit = quantities.typical_scale
+    standard = replace(numbers, cells=quantities.observations(numbers.cells))
+    levels = Levels.of(sound, quantities.kinds == Kind.category)
+    advice = None
+    if method.improved and (panel := Panel.of(cells, quantities, levels)):
+        is_late = partial(monitor.is_out_of_time, SEARCH_END)
+        advice = Specialists(panel, parameters.seed, is_late).consult(standard, categories)
 
+    fold = trials.best_fold(quantities) if method.has_priors else trials.given_fold
+    frame = Frame.of(numbers.cells, fold, quantities, method.has_priors)
+    effort = trials.effort(quantities, fold, advice and advice.trial)
     cause = "there are too few cells to hold any out" if parameters.holdout else "the holdout was turned off"
     return Start(
         parameters,
@@ -98,13 +98,11 @@ def afresh(cells: Observations, parameters: Parameters, on_progress: OnProgress 
         cells,
         faults,
         quantities,
-        quantities.observations(numbers),
-        split,
-        sound.take(is_category),
-        whole_split.among(is_category),
-        Levels.of(sound, quantities.kinds == Kind.category),
-        _consult,
-        LowRank(method, Frame.of(numbers, fold, quantities, method.has_priors), parameters, monitor),
+        standard,
+        categories,
+        levels,
+        advice,
+        LowRank(method, frame, parameters, monitor, effort),
         may_fall_back=not is_decomposition,
         improves=method.improved,
         untested=f"The estimates are untested, because {cause}.",
@@ -126,18 +124,6 @@ def _possible_quantities(
         centred,
         centred if (kinds == plain).all() else Quantities.of(sound, kinds, bounds, None),
     )
-
-
-def _consult(start: Start) -> Consultation | None:
-    """Numbers need a holdout to weigh the specialists by. Categories have nothing else."""
-    numbers, categories, split = start.standard, start.categories, start.split
-    if not (start.improves and (len(split.held) or len(categories))):
-        return None
-    if (panel := Panel.of(start.cells, start.quantities, start.levels)) is None:
-        return None
-    trial = panel.table(numbers.take(split.kept), categories.take(start.category_split.kept))
-    specialists = Specialists(panel, start.parameters.seed, partial(start.monitor.is_out_of_time, SEARCH_END))
-    return specialists.consult(trial, panel.table(numbers, categories), numbers.take(split.held))
 
 
 def _screened(cells: Observations, parameters: Parameters, screens: bool) -> tuple[Faults, Kinds]:
@@ -196,14 +182,10 @@ def from_model(
         cells,
         NO_FAULTS,
         quantities,
-        numbers,
-        single_cells(numbers, _HELD_OF_NEW * is_testable, rng),
-        categories,
-        single_cells(categories, 0, rng),
+        Divided(numbers, single_cells(numbers, _HELD_OF_NEW * is_testable, rng)),
+        Divided(categories, single_cells(categories, 0, rng)),
         levels,
-        lambda _: (
-            new_rows.consult(old, specialists, parameters.seed, numbers, categories) if specialists else None
-        ),
+        (new_rows.consult(old, specialists, parameters.seed, numbers, categories) if specialists else None),
         NewSlices(old, report, axis, cells.shape[axis], quantities),
         inherited=new_rows.inheritance(old, specialists),
         may_fall_back=False,

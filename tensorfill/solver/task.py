@@ -23,6 +23,7 @@ class Task:
     gap_count: int  # how many gaps the held cells make
     parameters: Parameters  # its shrinkage is scaled as the values are
     monitor: Monitor
+    effort: float = 1.0  # the share of the usual work that it is worth
 
     @staticmethod
     def of(cells: Observations, split: Split, parameters: Parameters, monitor: Monitor) -> "Task":

@@ -43,6 +43,11 @@ class Term:
             return products.reshape(-1, array.shape[1])
         return np.tensordot(carry, array, (1, 1)).reshape(-1, array.shape[2])
 
+    def close(self, carry: Floats) -> Floats:
+        """The same through the last axis, summed and weighted: rows of carry x slices."""
+        array = self.arrays[-1]
+        return self.weight * carry @ array.reshape(len(array), -1).T
+
 
 def round_sum(terms: Sequence[Term], ranks: Sequence[int], rng: np.random.Generator) -> list[Floats]:
     """Cores, with at most the given feasible ranks, whose train is near the sum."""
@@ -112,5 +117,5 @@ def _sweep(
         )
         cores.append((np.eye(left * size) if basis is None else basis).reshape(left, size, -1))
         history.append(carries := _project(terms, carries, axis, basis))
-    ends = [np.ones((1, term.arrays[-1].shape[-1])) for term in terms]
-    return [*cores, _sketched(terms, carries, len(ranks), ends).reshape(len(carries[0]), -1, 1)], history
+    last = sum(term.close(carry) for term, carry in zip(terms, carries, strict=True))
+    return [*cores, np.asarray(last)[:, :, None]], history

@@ -1,6 +1,6 @@
 """The low-rank expert: any method, given tidy cells."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -31,12 +31,14 @@ class LowRank:
     frame: Frame
     parameters: Parameters
     monitor: Monitor
+    effort: float = 1.0
 
     def fit(self, cells: Observations, split: Split) -> Trial[LowRankFit]:
         tidy = self.frame.tidied(cells)
         emptied = [] if self.method.has_priors else _emptied_slices(tidy, split)
         own = self._own_split(tidy, split, emptied)
-        solution, resume = self.method.solve(Task.of(tidy, own, self._scaled_parameters, self.monitor))
+        task = Task.of(tidy, own, self._scaled_parameters, self.monitor)
+        solution, resume = self.method.solve(replace(task, effort=self.effort))
         estimates = _with_mean_slices(solution.train, emptied).at(tidy.indices)
         if solution.cross_fitted is not None:
             estimates[own.held] = solution.cross_fitted
@@ -70,9 +72,8 @@ class LowRank:
         return Split(kept, held[:count], gaps[:count], split.pattern)
 
     def _refit(self, resume: Resume, tidy: Observations) -> LowRankFit:
-        return LowRankFit(
-            resume(Task.without_holdout(tidy, self._scaled_parameters, self.monitor)), self.frame
-        )
+        task = Task.without_holdout(tidy, self._scaled_parameters, self.monitor)
+        return LowRankFit(resume(replace(task, effort=self.effort)), self.frame)
 
     @property
     def _scaled_parameters(self) -> Parameters:

@@ -11,6 +11,7 @@ from tensorfill.core.observations import Observations
 from tensorfill.solver.experts import dynamics
 from tensorfill.solver.experts.columns import Filling, known_columns
 from tensorfill.solver.experts.records import MOST_COLUMNS, Gaussian, Trees
+from tensorfill.solver.holdout.split import Divided
 from tensorfill.solver.kernels.threads import in_threads, single_threaded_openmp
 from tensorfill.solver.measures import ENOUGH, NEGLIGIBLE, rms
 from tensorfill.solver.predict.advice import Advice, Consultation
@@ -46,11 +47,14 @@ class Specialists:
     seed: int
     is_late: Callable[[], bool] = bool
 
-    def consult(self, trial: Floats, whole: Floats, held: Observations) -> Consultation | None:
-        """On the panel's table without the holdout, whose numbers are `held`, and with it."""
+    def consult(self, numbers: Divided, categories: Divided) -> Consultation | None:
+        """Numbers need a holdout to weigh the specialists by. Categories have nothing else to go by."""
+        if not (len(held := numbers.held) or len(categories.cells)):
+            return None
+        trial = self.panel.table(numbers.kept, categories.kept)
         if not (experts := self._experts(trial)) or self.is_late():
             return None
-        tables = trial, whole
+        tables = trial, self.panel.table(numbers.cells, categories.cells)
         jobs = [partial(expert, table) for expert in experts.values() for table in tables]
         done = in_threads(lambda number: jobs[number](), range(len(jobs)))
         found = [dict(zip(experts, done[first::2], strict=True)) for first in range(2)]

@@ -1,4 +1,4 @@
-"""Choices that come before the low-rank fit, each decided by quick, rough fits: a log scale, and a fold."""
+"""Choices that come before the low-rank fit, each decided by quick, rough fits: a log scale, a fold, and its effort."""
 
 from dataclasses import dataclass, field
 
@@ -11,6 +11,7 @@ from tensorfill.solver.holdout.split import Split
 from tensorfill.solver.kernels.layout import pack
 from tensorfill.solver.measures import CLEAR, MANY, advantage, rms
 from tensorfill.solver.monitor import TRIALS_END, Monitor
+from tensorfill.solver.predict.advice import Advice
 from tensorfill.solver.predict.judging import judge
 from tensorfill.solver.prepare.folding import Fold, cycle_folds
 from tensorfill.solver.prepare.frame import Frame
@@ -23,6 +24,7 @@ from tensorfill.solver.sampler.workspace import Workspace
 from tensorfill.solver.task import Task
 
 _IMPOSSIBLE = 0.03  # a model that puts this share of positive values at 0 or below is the wrong model
+_BEHIND, _MINOR_EFFORT = 0.97, 0.2
 
 
 @dataclass(frozen=True)
@@ -78,7 +80,10 @@ class Trials:
         return self.monitor.limit_reached(TRIALS_END) is not None
 
     def best_fold(self, quantities: Quantities) -> Fold:
-        """The best fold on a known cycle, if it clearly beats none."""
+        """The best fold on a known cycle, if it clearly beats none and the user has left the train's form open."""
+        given = self.parameters
+        if given.fold is not None or given.axis_order or given.has_ranks or not len(self.split.held):
+            return self.given_fold
         unfolded, held = self.given_fold, quantities.observations(self.cells.take(self.split.held))
         if not (folds := cycle_folds(self.cells)):
             return unfolded
@@ -89,6 +94,20 @@ class Trials:
         best = int(np.argmin([rms(errors) for errors in folded]))
         helps = advantage(folded[best], whole) > CLEAR and not self._is_late
         return folds[best] if helps else unfolded
+
+    def effort(self, quantities: Quantities, fold: Fold, advice: Advice | None) -> float:
+        """Where a specialist beats a rough fit, low rank can only add a little to the mixture."""
+        held = quantities.observations(self.cells.take(self.split.held))
+        if advice is None or self.parameters.has_ranks or self._is_late:
+            return 1.0
+        if not len(held):  # only categories have gaps
+            return _MINOR_EFFORT
+        rough = self._estimates(quantities, fold)
+        errors = quantities.shortest(
+            held.indices, held.values - [rough, *advice.estimates(held.indices, rough)]
+        )
+        own, *others = np.abs(errors).mean(1)
+        return _MINOR_EFFORT if min(others) < _BEHIND * own else 1.0
 
     def _estimates(self, quantities: Quantities, fold: Fold) -> Floats:
         """Of the held cells, in standard units."""

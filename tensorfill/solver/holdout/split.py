@@ -39,12 +39,6 @@ class Split:
         kept[held] = False
         return Split(kept, held, gaps, pattern)
 
-    def among(self, rows: Mask) -> "Split":
-        """The same split, of those cells alone."""
-        is_among = rows[self.held]
-        held = (np.cumsum(rows) - 1)[self.held[is_among]]
-        return self if rows.all() else Split.of(int(rows.sum()), held, self.gaps[is_among], self.pattern)
-
     @cached_property
     def gap_count(self) -> int:
         """The cells of one gap err alike, so this is how much the holdout can tell."""
@@ -59,6 +53,32 @@ class Split:
     def parts(self) -> Integers:
         """Of each held cell, for `cross_fit`."""
         return parts_of(self.gaps)
+
+
+@dataclass(frozen=True)
+class Divided:
+    """Some cells with their split."""
+
+    cells: Observations
+    split: Split
+
+    @property
+    def kept(self) -> Observations:
+        return self.cells.take(self.split.kept)
+
+    @property
+    def held(self) -> Observations:
+        return self.cells.take(self.split.held)
+
+    def among(self, rows: Mask) -> "Divided":
+        if rows.all():
+            return self
+        is_among = rows[self.split.held]
+        held = (np.cumsum(rows) - 1)[self.split.held[is_among]]
+        return Divided(
+            self.cells.take(rows),
+            Split.of(int(rows.sum()), held, self.split.gaps[is_among], self.split.pattern),
+        )
 
 
 def single_cells(cells: Observations, share: float, rng: np.random.Generator) -> Split:

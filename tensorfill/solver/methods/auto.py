@@ -26,10 +26,10 @@ def solve(task: Task) -> tuple[Solution, Resume]:
     if np.mean((values - values.mean()) ** 4) > policy.SPIKY * values.var() ** 2:
         chains.append(search.cp_chain(workspace, None, policy.ROBUST, rng))
     solution, resume = blend(lean, chains)
-    is_plain = len(solution.members) == 1 or len(values) > policy.LARGE
+    is_enough = len(solution.members) == 1 or len(values) > policy.LARGE or task.effort < 1
     # The holdout sees only the chains' first draws, and so understates what their mean will be.
     return (
-        (solution, resume) if is_plain else with_every_edge(task, solution, resume, -CLEAR, least_share=0.5)
+        (solution, resume) if is_enough else with_every_edge(task, solution, resume, -CLEAR, least_share=0.5)
     )
 
 

@@ -13,7 +13,7 @@ from tensorfill.core.arrays import Floats, Indices, Integers, Mask, Singles
 from tensorfill.core.observations import Observations
 from tensorfill.solver.holdout.cross_fit import cross_fit
 from tensorfill.solver.holdout.scores import Contest, category_contest
-from tensorfill.solver.holdout.split import Split
+from tensorfill.solver.holdout.split import Divided, Split
 from tensorfill.solver.holdout.weights import best_weights
 from tensorfill.solver.measures import ENOUGH, FEW
 from tensorfill.solver.predict.advice import Advice
@@ -76,18 +76,15 @@ class Categories:
         return labels, np.where(answer.observed & ~np.isnan(chances), 1, chances)
 
 
-def learn(
-    cells: Observations, split: Split, levels: Levels, advice: Advice | None
-) -> tuple[Floats, list[Contest]]:
+def learn(cells: Divided, levels: Levels, advice: Advice | None) -> tuple[Floats, list[Contest]]:
     """The weights, and how each category fared on its held cells. With no `advice`, its shares stand alone."""
-    kept, held = cells.take(split.kept), cells.take(split.held)
     prior = np.array([1.0, 0.0] if advice is None else [0.1, 0.1, *[1.0] * len(advice.means)])
     weights, contests = np.tile(prior / prior.sum(), (len(levels.counts), 1)), []
     for quantity in levels.quantities:
-        own_split = split.among(cells.quantity_column()[0] == quantity)
-        if not len(own_split.held):
+        divided = cells.among(cells.cells.quantity_column()[0] == quantity)
+        kept, own, own_split = divided.kept, divided.held, divided.split
+        if not len(own):
             continue
-        own = held.of_quantity(quantity)
         opinions, truth = (
             _opinions(kept, levels, quantity, own.indices, advice),
             levels.indicators(quantity, own.values),

@@ -36,10 +36,12 @@ class Effort:
     shape: tuple[int, ...]
     cells: int
     most_numbers: int  # in a model
+    share: float = 1.0  # of the usual effort
 
     @property
     def seconds(self) -> float:
-        return float(np.exp(np.interp(np.log(self.cells), _CELLS, _SECONDS))) * max(len(self.shape) / 3, 1)
+        usual = float(np.exp(np.interp(np.log(self.cells), _CELLS, _SECONDS))) * max(len(self.shape) / 3, 1)
+        return self.share * usual
 
     def cp_rank(self, chains: int) -> int:
         """The highest rank that can be of use, and that `chains` chains can afford."""

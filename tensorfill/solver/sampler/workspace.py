@@ -28,7 +28,7 @@ class Workspace:
     def of(task: Task, order: Sequence[int] | None = None) -> "Workspace":
         order = tuple(order or range(task.kept.order))
         task = task.transposed(order)
-        effort = Effort(task.kept.shape, len(task.kept), task.parameters.most_numbers)
+        effort = Effort(task.kept.shape, len(task.kept), task.parameters.most_numbers, task.effort)
         return Workspace(order, task, SortedObservations(task.kept), Gauge(task), effort)
 
     def lean_chain(
