@@ -12,8 +12,11 @@ _SHRINKAGES = np.logspace(-6, 1, 15)  # in each variable's own variance
 LEAST_VARIANCE = 1e-10  # of values near 1, whose moments are sums in double precision
 
 
-def ridge_fit(moments: Floats, regressors: Floats, targets: Floats) -> Floats:
-    """The part of each target that the regressors predict. Both are columns of weights on the moments' variables."""
+def ridge_fit(moments: Floats, regressors: Floats, targets: Floats, price: float = 0.0) -> Floats:
+    """The part of each target that the regressors predict. Both are columns of weights on the moments' variables.
+
+    Each degree of freedom must cut the loss by the share `price`.
+    """
     sided = regressors.T @ moments
     grams, crosses = sided @ regressors, sided @ targets
     scales = np.sqrt(np.abs(grams.sum(0).diagonal()) + LEAST_VARIANCE)
@@ -24,6 +27,9 @@ def ridge_fit(moments: Floats, regressors: Floats, targets: Floats) -> Floats:
         slopes = basis.T @ (cross - own_cross) / (spectrum.clip(0) + _RIDGES[:, None])[:, :, None]
         losses += np.sum(slopes * (basis.T @ own_gram @ basis @ slopes - 2 * basis.T @ own_cross), 1)
     spectrum, basis = np.linalg.eigh(gram)
+    freedom = np.sum(spectrum.clip(0) / (spectrum.clip(0) + _RIDGES[:, None]), 1)
+    squares = np.abs(np.einsum("vt,vt->t", targets, moments.sum(0) @ targets) + losses.min(0))
+    losses += price * freedom[:, None] * squares
     best = basis @ (basis.T @ cross / (spectrum.clip(0)[:, None] + _RIDGES[losses.argmin(0)]))
     fitted: Floats = regressors @ (best / scales[:, None])
     return fitted

@@ -9,6 +9,7 @@ from scipy.cluster.hierarchy import leaves_list, linkage
 
 from tensorfill.core.arrays import Floats, Integers, Mask
 from tensorfill.solver.measures import FEW, MANY, PRECISION
+from tensorfill.solver.prepare.kinds import OFTEN_ZERO
 
 _SKEWED = 0.5
 # The shifts to try for a warp, in the distance from a column's lowest value to its mean.
@@ -35,14 +36,14 @@ class Scaling:
 
     @staticmethod
     def of(table: Floats, warps: bool) -> "Scaling":
-        """With `warps`, skewed columns are warped, but for those of two values. Each column must have a cell."""
+        """With `warps`, skewed columns are warped, unless they are often at their lowest, as rain or an indicator is."""
         rows = table.reshape(-1, table.shape[-1])
         rows = rows[:: len(rows) // (FEW * MANY) + 1] if np.isnan(rows).mean(0).max() < 0.5 else rows
         rows = np.where(np.isnan(rows).all(0), 0, rows)
         means, deviations = np.nanmean(rows, 0), np.nanstd(rows, 0) + PRECISION
-        lowest, highest = np.nanmin(rows, 0), np.nanmax(rows, 0)
+        lowest = np.nanmin(rows, 0)
         is_warped = warps & (_skewness(rows) > _SKEWED)
-        is_warped &= np.any((rows > lowest) & (rows < highest), 0)
+        is_warped &= np.mean(rows == lowest, 0) < OFTEN_ZERO * np.mean(~np.isnan(rows), 0)
         lowest = np.maximum(lowest, means - 2 * deviations)
         reach, above = means - lowest + PRECISION, rows - lowest
         skews = [np.abs(_skewness(_warped(above / (knee * reach)))) for knee in _KNEES]

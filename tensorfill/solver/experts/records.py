@@ -91,7 +91,7 @@ class Trees:
             ExtraTreesRegressor(
                 _TREES, min_samples_leaf=leaf, max_features=tried, random_state=seed, **sampling
             ).fit(features, each[:, 0] if each.shape[1] == 1 else each)
-            for leaf, each in ((2, targets), (5, targets - linear))
+            for leaf, each in ((1, targets), (4, targets - linear))
         )
         boosted = None
         if is_category and 1 < len(np.unique(targets.argmax(1))) <= FEW and len(rows) >= 2 * ENOUGH:

@@ -1,7 +1,7 @@
 """The experts that see a whole table at once. Each runs only where it can help."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -13,7 +13,7 @@ from tensorfill.solver.experts.columns import Filling, known_columns
 from tensorfill.solver.experts.records import MOST_COLUMNS, Gaussian, Trees
 from tensorfill.solver.holdout.split import Divided
 from tensorfill.solver.kernels.threads import in_threads, single_threaded_openmp
-from tensorfill.solver.measures import ENOUGH, NEGLIGIBLE, rms
+from tensorfill.solver.measures import ENOUGH, NEGLIGIBLE, PRECISION, rms
 from tensorfill.solver.predict.advice import Advice, Consultation
 from tensorfill.solver.prepare.panel import Panel
 
@@ -61,7 +61,8 @@ class Specialists:
         if self._suits_trees(trial, found[0], held):
             for table, fillings in zip(tables, found, strict=True):
                 fillings |= self.row_model(table, np.isnan(table).sum((0, 1)) > 0).fill(table)
-        return Consultation(*(advice(self.panel, *pair) for pair in zip(tables, found, strict=True)))
+        first, second = (advice(self.panel, *pair) for pair in zip(tables, found, strict=True))
+        return Consultation(first, _as_doubtful(second, first))
 
     def row_model(self, table: Floats, with_trees: Mask | None) -> RowModel:
         """`with_trees` marks the columns whose quantities get trees."""
@@ -100,6 +101,15 @@ class Specialists:
             errors[name] = rms(np.nan_to_num(panel.quantities.shortest(held.indices, misses)))
         has_more_to_learn = errors[GAUSSIAN] > NEGLIGIBLE or bool(panel.levels.quantities)
         return has_more_to_learn and min(errors.values()) >= _PAST_HELPS * errors[GAUSSIAN]
+
+
+def _as_doubtful(whole: Advice, trial: Advice) -> Advice:
+    """The holdout calibrates the trial's deviations, so on the real gaps each column's must be as large as those."""
+    is_gap = np.isnan(whole.table)
+    logs = np.log(
+        (trial.deviations + PRECISION) / (whole.deviations + PRECISION), where=is_gap, out=0.0 * is_gap
+    )
+    return replace(whole, deviations=whole.deviations * np.exp(logs.sum((0, 1)) / (is_gap.sum((0, 1)) + 1)))
 
 
 def advice(panel: Panel, table: Floats, fillings: Fillings) -> Advice:

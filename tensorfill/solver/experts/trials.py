@@ -24,7 +24,9 @@ from tensorfill.solver.sampler.workspace import Workspace
 from tensorfill.solver.task import Task
 
 _IMPOSSIBLE = 0.03  # a model that puts this share of positive values at 0 or below is the wrong model
-_BEHIND, _MINOR_EFFORT = 0.97, 0.2
+# Behind a specialist, low rank gets the lesser effort if this share of a rough fit cuts the error to that share.
+_SHARE_TRIED, _WORTHWHILE = 0.25, 0.99
+_LESSER_EFFORT, _MINOR_EFFORT = 0.7, 0.2
 
 
 @dataclass(frozen=True)
@@ -106,8 +108,12 @@ class Trials:
         errors = quantities.shortest(
             held.indices, held.values - [rough, *advice.estimates(held.indices, rough)]
         )
-        own, *others = np.abs(errors).mean(1)
-        return _MINOR_EFFORT if min(others) < _BEHIND * own else 1.0
+        own, *others = sizes = np.abs(errors).mean(1)
+        if own < min(others):
+            return 1.0
+        best = errors[np.argmin(sizes)]
+        adds = np.abs(best + _SHARE_TRIED * (errors[0] - best)).mean() < _WORTHWHILE * min(others)
+        return _LESSER_EFFORT if adds else _MINOR_EFFORT
 
     def _estimates(self, quantities: Quantities, fold: Fold) -> Floats:
         """Of the held cells, in standard units."""

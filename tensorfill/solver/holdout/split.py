@@ -160,7 +160,8 @@ def _under_moved_gaps(
     along = series_axis(cells)
     if along is None or (max(lengths[axis] for axis in others) and not lengths[along]):
         along = max(others, key=lambda axis: (lengths[axis], shape[axis]))
-    quotas, series = _quotas(cells, share, lengths[along]), Series(cells, along)
+    are_shared = cells.quantity_axis is not None and lengths[cells.quantity_axis] > 0
+    quotas, series = _quotas(cells, share, lengths[along], are_shared), Series(cells, along)
     tile = np.clip(np.ceil(3 * np.array(lengths)), 1, shape).astype(np.int32)
     tile[along] = 1
     while (
@@ -194,14 +195,18 @@ def _under_moved_gaps(
     return np.concatenate(held)[order], numbers[order]
 
 
-def _quotas(cells: Observations, share: float, gap_length: float) -> Integers:
-    """Each quantity gives up cells in proportion to its gaps, but enough for a score, and no more than it can spare."""
+def _quotas(cells: Observations, share: float, gap_length: float, are_shared: bool) -> Integers:
+    """Each quantity gives up cells in proportion to its gaps, but enough for a score, and no more than it can spare.
+
+    Many quantities need fewer gaps each, unless the same gaps `are_shared` by them all.
+    """
     column, count = cells.quantity_column()
     observed = np.bincount(column, minlength=count)
     missing = np.maximum(float(prod(cells.shape) // count) - observed, 0)
     wanted = min(share * len(cells), PLENTY) * missing / missing.sum()
     most = min(_MOST_OF_ONE * share, 0.5) * observed
-    for_a_score = np.maximum(np.minimum(share * observed, FEW * ENOUGH), FEW * gap_length)
+    fewest_gaps = FEW if are_shared else FEW * min(1, FEW / np.count_nonzero(missing))
+    for_a_score = np.maximum(np.minimum(share * observed, FEW * ENOUGH), fewest_gaps * gap_length)
     least = np.minimum(np.minimum(for_a_score, PLENTY / count), most) * (missing > 0)
     quotas: Integers = np.round(np.clip(wanted, least, most)).astype(np.int64)
     return quotas

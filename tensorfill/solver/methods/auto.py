@@ -26,7 +26,7 @@ def solve(task: Task) -> tuple[Solution, Resume]:
     if np.mean((values - values.mean()) ** 4) > policy.SPIKY * values.var() ** 2:
         chains.append(search.cp_chain(workspace, None, policy.ROBUST, rng))
     solution, resume = blend(lean, chains)
-    is_enough = len(solution.members) == 1 or len(values) > policy.LARGE or task.effort < 1
+    is_enough = len(solution.members) == 1 or len(values) > policy.LARGE / 4 or task.effort < 1
     # The holdout sees only the chains' first draws, and so understates what their mean will be.
     return (
         (solution, resume) if is_enough else with_every_edge(task, solution, resume, -CLEAR, least_share=0.5)

@@ -14,7 +14,7 @@ from tensorfill.core.observations import Observations
 from tensorfill.solver.holdout.cross_fit import cross_fit
 from tensorfill.solver.holdout.split import Split
 from tensorfill.solver.holdout.weights import best_weights
-from tensorfill.solver.measures import FEW, MANY, rms, slice_moments, tempered
+from tensorfill.solver.measures import CLEAR, FEW, MANY, rms, slice_moments, tempered
 from tensorfill.solver.predict.advice import Advice
 from tensorfill.solver.predict.intervals import NO_FEATURES
 from tensorfill.solver.predict.rivals import Rivals
@@ -86,7 +86,15 @@ class Experts:
             estimates.extend(advice.estimates(indices, corrected))
             kinds, count = kinds + count * advice.is_alone(indices), 2 * count
         shifts = self._quantities.shortest(indices, np.array(estimates) - corrected)
+        if advice is not None:
+            _rein_in(shifts, len(self.rivals.names), len(advice.means), np.exp(advice.doubts(indices)[0]))
         return Opinions(names, np.array(trust), shifts, kinds, count, features)
+
+
+def _rein_in(shifts: Floats, rules: int, specialists: int, deviations: Floats) -> None:
+    """Keep the simple rules near what the models say. One can go far astray in a gap unlike any that was held out."""
+    models, room = shifts[[0, *range(-specialists, 0)]], np.nan_to_num(CLEAR * deviations, nan=np.inf)
+    shifts[1 : 1 + rules] = shifts[1 : 1 + rules].clip(models.min(0) - room, models.max(0) + room)
 
 
 def learn(opinions: Opinions, errors: Floats, held: Observations, split: Split) -> Mixed | None:

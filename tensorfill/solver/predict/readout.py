@@ -10,7 +10,7 @@ from tensorfill.core.arrays import Floats, Indices, Mask
 from tensorfill.core.observations import Observations
 from tensorfill.solver.holdout.cross_fit import cross_fit
 from tensorfill.solver.holdout.split import Split
-from tensorfill.solver.measures import FEW
+from tensorfill.solver.measures import ENOUGH, FEW
 from tensorfill.solver.prepare.kinds import Kind
 from tensorfill.solver.prepare.quantities import Quantities
 
@@ -64,16 +64,20 @@ def learn(
 
 
 def _threshold(estimates: Floats, is_positive: Mask) -> float:
-    """The estimate below which 0 is the likelier value: the one that calls the fewest cells wrongly."""
+    """The estimate below which 0 is the likelier value. Those that call about the fewest cells wrongly are averaged."""
     order = np.argsort(estimates)
     wrong = np.append(0, np.cumsum(np.where(is_positive[order], 1, -1)))
-    return float(np.concatenate([[0], np.nextafter(estimates[order], np.inf)])[wrong.argmin()])
+    slack = (
+        np.sqrt(wrong.min() + np.count_nonzero(~is_positive) + 1) / 2
+    )  # about what chance moves that count by
+    place = round(np.average(np.arange(len(wrong)), weights=np.exp((wrong.min() - wrong) / slack)))
+    return float(np.concatenate([[0], np.nextafter(estimates[order], np.inf)])[place])
 
 
 def _slope(estimates: Floats, values: Floats) -> float:
     """A fit to values that are mostly 0 tends to flatten the rest. Few cells leave the slope near 1."""
-    slope = estimates @ values / (estimates @ estimates) if estimates.any() else 1
-    return float(1 + (np.clip(slope, 0.5, 2) - 1) * len(values) / (len(values) + FEW))
+    slope = values.sum() / estimates.sum() if estimates.sum() > 0 else 1
+    return float(1 + (np.clip(slope, 0.5, 2) - 1) * len(values) / (len(values) + ENOUGH))
 
 
 def _logistic(estimates: Floats, outcomes: Floats, weights: Floats, share: float) -> Floats:

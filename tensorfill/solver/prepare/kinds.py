@@ -18,7 +18,7 @@ from tensorfill.solver.prepare.series import Series, series_axis
 TURN = 360.0
 Kinds = NDArray[np.int8]  # a `Kind` for each quantity
 
-_OFTEN_ZERO = 1 / 3
+OFTEN_ZERO = 1 / 3
 _SPAN = 5  # positive values span magnitudes if their 95th percentile is this many times their 5th
 _PILE = 0.02  # of the values, at the very highest or lowest
 _ANGLE_WORDS = ("direction", "bearing", "heading", "azimuth", "wdir", "wind_dir", "winddir")
@@ -88,7 +88,7 @@ def _likely_kind(values: Floats, name: str, is_series: bool) -> Kind:
         return Kind.binary
     if _is_an_angle(values, name, is_series):
         return Kind.angle
-    if lowest == 0 and np.mean(values == 0) >= _OFTEN_ZERO:
+    if lowest == 0 and np.mean(values == 0) >= OFTEN_ZERO:
         return Kind.amount
     if lowest > 0:
         low, middle, high = np.quantile(values, [0.05, 0.5, 0.95])

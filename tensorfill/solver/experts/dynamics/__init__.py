@@ -1,7 +1,7 @@
 """The dynamics experts: vector autoregressions along the ordered axis, which see across gaps in every series.
 
-`recent` takes a few lags of the values as they are. `seasonal` takes as many as it can afford, of values that are
-warped and have their cycles taken off. They err differently, and the holdout weighs them.
+`recent` takes a few lags of the values as they are, and is slow to believe that one series leads another. `seasonal`
+takes as many lags as it can afford, of values that are warped and have their cycles taken off. They err differently.
 """
 
 from collections.abc import Callable, Sequence
@@ -15,6 +15,7 @@ from tensorfill.solver.experts.dynamics.profiles import likely_cycle
 from tensorfill.solver.experts.dynamics.smoothing import Smoother
 
 _WIDEST_WINDOW, _LONG_WINDOW, _MOST_LAGS = 256, 150, 50  # in cells, cells and rows
+_CAUTION = 5  # see `Autoregression.of`
 _BAND_PER_CELL, _SMALL_BAND = 20, 10_000_000  # numbers that the gaps' precision may take
 
 
@@ -23,7 +24,7 @@ def recent(table: Floats, seed: int, is_late: Callable[[], bool]) -> Filling:
     lags = min(FREE_LAGS, max(length // 6, 1))
 
     def fill(group: Floats) -> tuple[Floats, Floats]:
-        return Smoother(group, lags, (), np.random.default_rng(seed)).run(is_late)
+        return Smoother(group, lags, (), _CAUTION, np.random.default_rng(seed)).run(is_late)
 
     return by_groups(table, _affordable(table) // (lags + 1), False, fill)
 
@@ -33,7 +34,9 @@ def seasonal(table: Floats, cycles: Sequence[int], seed: int, is_late: Callable[
 
     def fill(group: Floats) -> tuple[Floats, Floats]:
         lags = min(max(min(cells, _LONG_WINDOW) // group.shape[2], FREE_LAGS), most)
-        return Smoother(group, lags, cycles or likely_cycle(group), np.random.default_rng(seed)).run(is_late)
+        return Smoother(group, lags, cycles or likely_cycle(group), 0, np.random.default_rng(seed)).run(
+            is_late
+        )
 
     return by_groups(table, cells // (FREE_LAGS + 1), True, fill)
 

@@ -25,8 +25,12 @@ class Autoregression:
     covariance: Floats  # of a window
 
     @staticmethod
-    def of(table: Floats, ends: Integers, weights: Floats, lags: int) -> "Autoregression":
-        """From the windows of `table` that end at those rows."""
+    def of(table: Floats, ends: Integers, weights: Floats, lags: int, caution: float) -> "Autoregression":
+        """From the windows of `table` that end at those rows.
+
+        A slope on another series must gain as much as `caution` rows' squared shocks. One that chance suggested
+        costs little in one step, but much across a long gap.
+        """
         width, count = table.shape[1], float(weights.sum())
         centre = np.concatenate([weights @ table[ends - lag] for lag in range(lags, -1, -1)]) / count
         blocks = np.array_split(np.arange(len(ends)), PARTS)
@@ -38,7 +42,10 @@ class Autoregression:
         if width > 1:
             crossed = min(lags, max(1, _MOST_CROSSED // width))
             filter -= ridge_fit(
-                moments, np.kron(_level_and_steps(lags)[:, :crossed], np.eye(width)).astype(float), filter
+                moments,
+                np.kron(_level_and_steps(lags)[:, :crossed], np.eye(width)).astype(float),
+                filter,
+                caution / count,
             )
         shocks = shrunk_covariance(filter.T @ moments @ filter, count)
         return Autoregression(centre, filter, shocks, moments.sum(0) / count)

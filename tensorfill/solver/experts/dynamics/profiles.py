@@ -5,7 +5,6 @@ from collections.abc import Sequence
 import numpy as np
 
 from tensorfill.core.arrays import Floats
-from tensorfill.solver.measures import CLEAR
 
 _FEWEST_REPEATS = 3
 _LEAST_RISE = 0.1  # of the autocorrelation, from a trough to the next peak
@@ -29,7 +28,7 @@ def _shared(repeats: Floats) -> Floats:
     """Their mean, with each frequency kept as far as it stands out from their differences."""
     spectra = np.fft.rfft(repeats, axis=1)
     mean, noise = spectra.mean(0), spectra.var(0, ddof=1) / len(spectra)
-    kept = 1 - CLEAR * (1 + 2 / len(spectra)) * noise / (np.abs(mean) ** 2 + 1e-300)
+    kept = 1 - np.log(spectra.shape[1] + 1) * (1 + 2 / len(spectra)) * noise / (np.abs(mean) ** 2 + 1e-300)
     return np.fft.irfft(mean * kept.clip(0), repeats.shape[1], axis=0)
 
 

@@ -25,9 +25,11 @@ _BY_STATE, _BY_TIME = 3, 2  # how many ways of dividing the rows are averaged
 class Smoother:
     """`table` is sequences x steps x series, with NaN in its gaps. Inside, the sequences lie end to end."""
 
-    def __init__(self, table: Floats, lags: int, cycles: Sequence[int], rng: np.random.Generator) -> None:
+    def __init__(
+        self, table: Floats, lags: int, cycles: Sequence[int], caution: float, rng: np.random.Generator
+    ) -> None:
         (sequences, length, self._width), self._shape = table.shape, table.shape
-        self._lags, self._cycles, self._rng = lags, cycles, rng
+        self._lags, self._cycles, self._caution, self._rng = lags, cycles, caution, rng
         self._gaps = Gaps(np.isnan(table).reshape(-1, self._width), lags, length)
         self._openings = np.arange(sequences) * length + lags - 1
         self._ends = (self._openings[:, None] + np.arange(1, length - lags + 1)).ravel()
@@ -41,7 +43,7 @@ class Smoother:
             whole, before = (draw + repeating).reshape(self._shape), repeating
             repeating = np.tile(profile(whole, self._cycles), (len(whole), 1))
             mean, draw = mean + before - repeating, draw + before - repeating
-            model = Autoregression.of(draw, ends, weights, self._lags)
+            model = Autoregression.of(draw, ends, weights, self._lags, self._caution)
             weights = ((_TAILS + self._width) / (_TAILS + model.surprises(draw, ends))) ** _DOUBT
             opening = model.opening(self._openings, len(ends))
             posterior = Posterior(self._gaps, mean, [model.term(ends, weights), opening])
