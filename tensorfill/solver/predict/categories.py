@@ -112,7 +112,7 @@ def _weights(errors: Floats, prior: Floats, split: Split, rows: Mask) -> Floats:
     flat = errors[:, rows].reshape(len(errors), -1)
     losses = np.sum(flat**2, 1) + 1e-10
     prior = prior * (losses.min() / losses) ** (min(tests, ENOUGH) / 8)
-    return best_weights(flat, prior / prior.sum(), FEW / max(tests, 1), is_tempered=False)
+    return best_weights(flat, prior / prior.sum(), FEW / max(tests, 1))
 
 
 def _mixed(opinions: Floats, weigh: partial[Floats], others: Mask, own: Mask) -> Floats:

@@ -14,7 +14,7 @@ from tensorfill.core.observations import Observations
 from tensorfill.solver.holdout.cross_fit import cross_fit
 from tensorfill.solver.holdout.split import Split
 from tensorfill.solver.holdout.weights import best_weights
-from tensorfill.solver.measures import CLEAR, FEW, MANY, rms, slice_moments, tempered
+from tensorfill.solver.measures import CLEAR, ENOUGH, MANY, rms, slice_moments, tempered
 from tensorfill.solver.predict.advice import Advice
 from tensorfill.solver.predict.intervals import NO_FEATURES
 from tensorfill.solver.predict.rivals import Rivals
@@ -132,14 +132,12 @@ def _weights(
     tests = np.maximum(1 / np.bincount(runs)[runs], 1 / _LONG_GAP)  # the share of a test that each cell is
     losses = np.sum(errors**2, 1)
     prior = opinions.trust * _merit(losses, tests.sum())
-    overall = best_weights(errors, prior / prior.sum(), FEW / tests.sum(), is_tempered=False)
+    overall = _least_squares(errors, prior, tests.sum())
     open_mind = _OPEN_MIND * opinions.trust / opinions.trust.mean() * _merit(losses, 0)
     by_kind, prior = np.tile(overall, (opinions.kind_count, 1)), overall + open_mind
     for kind in np.unique(kinds) if np.ptp(kinds) else ():
         rows = kinds == kind
-        by_kind[kind] = best_weights(
-            errors[:, rows], prior / prior.sum(), FEW / tests[rows].sum(), is_tempered=False
-        )
+        by_kind[kind] = _least_squares(errors[:, rows], prior, tests[rows].sum())
     weights, own_tests = np.tile(by_kind, (count, 1, 1)), np.bincount(column, tests, count)
     if np.count_nonzero(tested := own_tests > 0) > 1:
         own_losses = np.array([np.bincount(column, each**2, count) for each in errors]).T[tested]
@@ -148,6 +146,12 @@ def _weights(
         )[:, None]
     weights /= weights.sum(2, keepdims=True)
     return weights
+
+
+def _least_squares(errors: Floats, prior: Floats, tests: float) -> Floats:
+    """A poor expert is held nearer to its prior weight, since a little of it goes a long way."""
+    poorness = 1 / _merit(np.sum(errors**2, 1), 0).clip(1e-3) ** 2
+    return best_weights(errors, prior / prior.sum(), ENOUGH / tests * poorness)
 
 
 def _evened(errors: Floats, column: Indices, count: int, runs: Integers | None) -> Floats:

@@ -10,12 +10,16 @@ from tensorfill.core.arrays import Floats, Indices, Mask
 from tensorfill.core.observations import Observations
 from tensorfill.solver.holdout.cross_fit import cross_fit
 from tensorfill.solver.holdout.split import Split
-from tensorfill.solver.measures import ENOUGH, FEW
+from tensorfill.solver.measures import rms
 from tensorfill.solver.prepare.kinds import Kind
 from tensorfill.solver.prepare.quantities import Quantities
 
 _STEPS = 25  # of Newton's method
-_MADE_UP = 3.0
+_MADE_UP = 3.0  # cells on either side, in a logistic regression
+_RULE_OF_THUMB = (
+    100  # the held cells that it counts for; a few storms alone would set an amount's line by luck
+)
+_LIGHT, _GIVEN_BACK = 0.4, 1.15
 
 
 def is_needed(quantities: Quantities) -> bool:
@@ -43,18 +47,17 @@ def learn(
     def coefficients_from(others: Mask) -> Floats:
         coefficients = np.zeros((2, count))
         for index in wanted:
-            rows = tested = held[own := others & (column[held] == index)]
+            rows = held[own := others & (column[held] == index)]
             if quantities.kinds[index] == Kind.binary:
                 share = (cells.values[every[index]].sum() + 0.5) / (len(every[index]) + 1)
                 coefficients[:, index] = _logistic(estimates[rows], cells.values[rows], tests[own], share)
                 continue
-            if (
-                np.bincount(cells.values[rows] > 0, minlength=2).min() < FEW
-            ):  # too few: the fitted cells must do
-                rows = np.setdiff1d(every[index], held[~others])
-            coefficients[0, index] = _threshold(estimates[rows], cells.values[rows] > 0)
-            above = tested[estimates[tested] >= coefficients[0, index]]
-            coefficients[1, index] = _slope(estimates[above], cells.values[above])
+            wet = cells.values[every[index]][cells.values[every[index]] > 0]
+            rows = (
+                rows if len(rows) else np.setdiff1d(every[index], held[~others])
+            )  # the fitted cells must do
+            coefficients[0, index] = threshold = _threshold(estimates[rows], cells.values[rows], wet)
+            coefficients[1, index] = _slope(estimates[rows], cells.values[rows], threshold)
         return coefficients
 
     def answers(others: Mask, own: Mask) -> Floats:
@@ -63,21 +66,31 @@ def learn(
     return coefficients_from(np.ones(len(held), bool)), cross_fit(split.parts, answers)
 
 
-def _threshold(estimates: Floats, is_positive: Mask) -> float:
-    """The estimate below which 0 is the likelier value. Those that call about the fewest cells wrongly are averaged."""
-    order = np.argsort(estimates)
+def _threshold(estimates: Floats, values: Floats, positives: Floats) -> float:
+    """The estimate below which 0 is the likelier value: the one that calls the fewest cells wrongly.
+
+    As a rule of thumb, that is a _LIGHT share of the usual positive value, or the estimates' error if that is less.
+    """
+    order, is_positive = np.argsort(estimates), values > 0
     wrong = np.append(0, np.cumsum(np.where(is_positive[order], 1, -1)))
-    slack = (
-        np.sqrt(wrong.min() + np.count_nonzero(~is_positive) + 1) / 2
-    )  # about what chance moves that count by
-    place = round(np.average(np.arange(len(wrong)), weights=np.exp((wrong.min() - wrong) / slack)))
-    return float(np.concatenate([[0], np.nextafter(estimates[order], np.inf)])[place])
+    found = np.concatenate([[0], np.nextafter(estimates[order], np.inf)])[wrong.argmin()]
+    expected = min(_LIGHT * np.median(positives) if len(positives) else np.inf, rms(estimates - values))
+    tests = np.bincount(is_positive, minlength=2).min()
+    return float(np.average([found, expected], weights=[tests, _RULE_OF_THUMB]))
 
 
-def _slope(estimates: Floats, values: Floats) -> float:
-    """A fit to values that are mostly 0 tends to flatten the rest. Few cells leave the slope near 1."""
-    slope = values.sum() / estimates.sum() if estimates.sum() > 0 else 1
-    return float(1 + (np.clip(slope, 0.5, 2) - 1) * len(values) / (len(values) + ENOUGH))
+def _slope(estimates: Floats, values: Floats, threshold: float) -> float:
+    """Scales the estimates above the threshold to their values' total.
+
+    As a rule of thumb, they gain what the others lose by becoming 0, up to the factor _GIVEN_BACK.
+    """
+    if (total := estimates[above := estimates >= threshold].sum()) <= 0:
+        return 1.0
+    found, expected = (
+        np.clip(values[above].sum() / total, 0.5, 2),
+        min(estimates.clip(0).sum() / total, _GIVEN_BACK),
+    )
+    return float(np.average([found, expected], weights=[above.sum(), 2 * _RULE_OF_THUMB]))
 
 
 def _logistic(estimates: Floats, outcomes: Floats, weights: Floats, share: float) -> Floats:

@@ -7,7 +7,7 @@ import numpy as np
 from tensorfill.core.arrays import Floats
 from tensorfill.solver.holdout.cross_fit import cross_fit
 from tensorfill.solver.holdout.scores import has_outliers, usual_error
-from tensorfill.solver.holdout.weights import best_weights
+from tensorfill.solver.holdout.weights import best_weights, tamed
 from tensorfill.solver.measures import CLEAR, ENOUGH, FEW, advantage, rms
 from tensorfill.solver.sampler import policy
 from tensorfill.solver.sampler.ensemble import Ensemble, Member
@@ -106,4 +106,4 @@ def _straying(values: Floats) -> Floats:
 def _weights(errors: Floats, astray: Floats, gaps: int) -> Floats:
     """`astray` counts as more squared error. The fewer the cells or gaps, the more equal the weights."""
     pull = max(ENOUGH / errors.shape[1], FEW / (gaps + ENOUGH))
-    return best_weights(errors, np.full(len(errors), 1 / len(errors)), pull, astray)
+    return best_weights(tamed(errors), np.full(len(errors), 1 / len(errors)), pull, astray)

@@ -10,7 +10,7 @@ from tensorfill.solver.algebra.ranks import feasible_ranks, ranks_within
 from tensorfill.solver.algebra.rounding import MOST_EDGE_RANK, Term, round_sum
 from tensorfill.solver.algebra.train import BlockTT, truncated
 from tensorfill.solver.holdout.cross_fit import cross_fit
-from tensorfill.solver.holdout.weights import best_weights
+from tensorfill.solver.holdout.weights import best_weights, tamed
 from tensorfill.solver.measures import ENOUGH, NEGLIGIBLE, advantage, rms
 from tensorfill.solver.methods.soft_impute import edges
 from tensorfill.solver.methods.soft_impute.problem import Iterate, Problem
@@ -47,7 +47,7 @@ def with_every_edge(
     def weights(rows: Floats) -> Floats:
         merit = (np.sum(rows**2, 1) + 1e-100) ** -1
         prior = (merit / merit.max()) ** 4 * np.append(len(edges.PENALTIES), np.ones(len(states)))
-        found: Floats = best_weights(rows, prior / prior.sum(), ENOUGH / (task.gap_count + ENOUGH))
+        found: Floats = best_weights(tamed(rows), prior / prior.sum(), ENOUGH / (task.gap_count + ENOUGH))
         found += least_share * (np.eye(len(found))[0] - found)
         found *= found >= policy.LEAST_WEIGHT
         found /= found.sum()
