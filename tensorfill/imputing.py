@@ -97,7 +97,8 @@ def impute(
     # New slices that are too few to test are as good as the model that fills them.
     reports = [model.report] if isinstance(filler, Model) else [filler.model.report, model.report]
     report = next((each for each in reports if each.holdout is not None), reports[0])
-    if report.verdict == "poor" or (report.verdict == "untested" and model.parameters.holdout):
+    is_in_doubt = report.verdict == "poor" or (report.verdict == "untested" and model.parameters.holdout)
+    if is_in_doubt and parsed.dataset.reading.missing:
         warnings.warn(report.summary, FillWarning, stacklevel=2)
     return (result, model) if return_model else result
 

@@ -92,6 +92,9 @@ class Quantity(_Record):
     bounds: tuple[float | None, float | None]
     gaps: float = Field(description="How many of its cells are missing.")
     verdict: Verdict
+    levels: list[str] | None = Field(
+        None, description="For a column of text: the levels that its values number."
+    )
 
 
 class Fault(_Record):
@@ -133,7 +136,7 @@ class Report(_Record):
     shrinkage: float | None
     members: dict[str, float] = Field(description="The weight of each model in the blend.")
     experts: dict[str, float] | None = Field(
-        None, description="The mean weight of low rank and of each simple rule."
+        None, description="Each expert's mean weight on the held-out numbers."
     )
     corrected_axes: list[int] = Field(description="The axes along which nearby cells correct an estimate.")
     train_rmse: float = Field(description="The error of the denoised answers on the observed cells.")

@@ -13,7 +13,7 @@ from tensorfill.solver.holdout import verdict
 from tensorfill.solver.holdout.scores import Contest, score
 from tensorfill.solver.measures import MANY, rms
 from tensorfill.solver.predict.estimator import Estimator
-from tensorfill.solver.prepare.kinds import Kind
+from tensorfill.solver.prepare.kinds import Kind, stated_categories
 from tensorfill.solver.starts import Start
 from tensorfill.solver.task import Solution
 
@@ -23,9 +23,9 @@ _REMEDIES: dict[StopReason, str] = {
     "time_limit": "The fit stopped at its time limit before it had settled; raise time_limit.",
 }
 _FAULTS = {
-    "spike": "{count:,} readings lie far from all around them, and were left out of the fit ({listed}).",
-    "stuck": "{count:,} readings repeat one value as a stuck sensor does, and were left out of the fit ({listed}).",
-    "shift": "{count:,} readings begin a new level, as after a meter's reset, and the fit allows for that ({listed}).",
+    "spike": "The fit left out {readings} far from all around ({listed}).",
+    "stuck": "The fit left out {readings} that repeat one value, as a stuck sensor does ({listed}).",
+    "shift": "The fit allows for a new level, as after a meter's reset, from {readings} on ({listed}).",
 }
 
 
@@ -92,6 +92,7 @@ def _quantities(estimator: Estimator, words: Sequence[Verdict] | None) -> list[Q
             kind=Kind(quantities.kinds[index]).name,  # type: ignore[arg-type]
             bounds=[bound if np.isfinite(bound) else None for bound in quantities.bounds[:, index]],  # type: ignore[arg-type]
             gaps=gaps[index],
+            levels=list(stated_categories(cells).get(index, ())) or None,
             verdict="untested" if words is None else words[index],
         )
         for index in range(count)
@@ -158,8 +159,9 @@ def _about_fault(fault: Fault, axes: Sequence[Axis]) -> str:
         " at ".join(quote(axis.label(index), 40) for axis, index in zip(axes[::-1], cell[::-1], strict=True))
         for cell in fault.indices[:_MOST_NAMED]
     ]
-    text = _FAULTS[fault.kind].format(count=fault.count, listed=_listed(named, fault.count))
-    return f"{text} They come back unchanged."
+    readings = f"{fault.count:,} reading" + "s" * (fault.count > 1)
+    text = _FAULTS[fault.kind].format(readings=readings, listed=_listed(named, fault.count))
+    return f"{text} Every reading comes back unchanged."
 
 
 def _about_empty_slices(slices: EmptySlices, axis: Axis) -> str:

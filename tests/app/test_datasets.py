@@ -214,3 +214,27 @@ def test_a_wrong_transform_names_its_field(server, job, change, field):
     body = {"axis": 0, "indices": [[0, 0]], "values": [20], "query": [[0, 1]]} | change
     response = server.http.post(job["links"]["self"] + "/transform", json=body)
     assert (response.status_code, response.json()["field"]) == (422, field)
+
+
+def test_categories_kinds_and_bounds_work_over_http(server):
+    rows = [
+        f"{'ab'[n % 2] if n % 7 else ''},{10 * (n % 2) + n / 100 + 1},{n * 37 % 11 / 2}" for n in range(90)
+    ]
+    dataset = (
+        upload(server.http, "\n".join(["kind,size,other", *rows]), layout="wide").raise_for_status().json()
+    )
+    parameters = {
+        "kinds": {"size": "positive"},
+        "bounds": {"other": [0, 5]},
+        "ordered": [],
+        "max_iterations": 20,
+    }
+    job = server.run({"dataset": dataset["id"], "parameters": parameters})
+    assert [each["kind"] for each in job["report"]["quantities"]] == ["positive", "number", "category"]
+    assert job["report"]["quantities"][1]["bounds"] == [0, 5]
+    entry = server.http.get(job["links"]["entry"], params={"labels": "7,kind"}).json()
+    assert (entry["value"], entry["label"], entry["chance"] > 0.8) == (1, "b", True)
+    with tensorfill.Client(server.url, server.token) as client:
+        answer = client.query(job["id"], labels=[[14, "kind"], [14, "size"]])
+    assert (answer.labels.tolist(), np.isnan(answer.chances).tolist()) == (["a", None], [False, True])
+    assert [line[0] for line in server.http.get(job["links"]["filled"]).text.splitlines()[1:]] == [*"ab"] * 45

@@ -92,3 +92,16 @@ def test_a_saved_model_fills_a_new_day(tmp_path):
     result = run(new, "-o", tmp_path / "b.csv", "--model", tmp_path / "m")
     assert "1 cell filled" in result.stdout
     assert 0 < float((tmp_path / "b.csv").read_text().split(",")[-1]) < 10
+
+
+def test_kinds_bounds_and_order_are_spelled_by_name(tmp_path):
+    source, model = write(tmp_path, stations()[0].write_csv()), tmp_path / "model.npz"
+    options = ["--kinds", "001001=positive", "--bounds", "001002=0:none", "--ordered", "none"]
+    result = run(source, "-o", tmp_path / "filled.csv", "--save-model", model, *options, *QUICK)
+    report = tensorfill.load(model).report
+    assert (report.quantities[0].kind, report.quantities[1].bounds, report.ordered_axes) == (
+        "positive",
+        (0, None),
+        [],
+    )
+    assert "001001  positive" in result.stdout

@@ -148,6 +148,10 @@ def test_each_column_keeps_within_the_limits_that_its_values_pile_up_against():
     assert filled.humidity_upper.max() == 100
 
 
+def test_a_constant_column_is_filled_with_exactly_its_value():
+    assert set(fill(GIVEN.assign(snow=GIVEN.s0 * 0))[0].snow) == {0}
+
+
 def test_kinds_bounds_and_order_are_open_to_the_user():
     _, model = fill(GIVEN, kinds={"s1": "positive"}, bounds={"s0": (45, 55), 4: (None, 60)}, ordered=[])
     assert kinds_of(model)[:3] == ["number", "positive", "number"]

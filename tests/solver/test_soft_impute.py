@@ -200,3 +200,17 @@ def test_a_limit_that_the_user_did_not_set_is_reported_when_it_binds():
 
 def test_the_manual_s_example_runs():
     exec(examples("docs/convex-methods.md", "python")[0], {})
+
+
+@pytest.mark.parametrize(("rank", "iterations", "left"), [(1, 3000, 1e-3), (3, 1500, 1e-8)])
+def test_the_published_iteration_fits_lee_s_super_diagonal(rank, iterations, left):
+    indices, values = np.repeat(np.arange(20)[:, None], 3, 1), np.random.default_rng(0).uniform(size=20)
+    given = {
+        "accelerate": False,
+        "shrinkage": 0,
+        "holdout": 0,
+        "tolerance": 1e-6,
+        "max_iterations": iterations,
+    }
+    model = tensorfill.fit(indices, values, (20, 20, 20), "soft-impute", rank=rank, **given)
+    assert model.report.train_rmse**2 < left * np.mean(values**2)

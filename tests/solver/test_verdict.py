@@ -81,6 +81,14 @@ def test_a_series_that_nothing_else_explains_is_filled_as_well_as_by_interpolati
     assert (model.report.verdict, model.report.holdout.rival) == ("fair", "interpolation")
 
 
+def test_no_quantity_is_called_good_that_did_worse_than_its_rival():
+    truth = sensors(120, 30)
+    report = fill(truth.mask(gaps(truth.shape)))[1].report
+    good = [each for each in report.holdout.quantities if report.quantities[each.index].verdict == "good"]
+    assert len(good) > 2
+    assert max(each.over_rival for each in good) < 1
+
+
 def test_the_last_cycle_is_a_rival():
     rng = np.random.default_rng(0)
     table = hourly(np.tile(rng.standard_normal((24, 2)), (20, 1)) + 0.1 * rng.standard_normal((480, 2)))

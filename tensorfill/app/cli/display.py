@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     import rich.progress
 
 _SECONDS_BETWEEN_LINES = 5
+_LEAST_SHOWN = 0.05  # of an expert's weight
 _MOST_QUANTITIES = 20
 
 
@@ -69,6 +70,9 @@ class Display:
         self.say(report.summary)
         for line in _scores(report):
             self.say(f"  {line}")
+        if len(experts := report.experts or {}) > 1:
+            named = [f"{name} {weight:.0%}" for name, weight in experts.items() if weight >= _LEAST_SHOWN]
+            self.say(f"  Answered by: {'; '.join(named)}.")
         for warning in report.warnings:
             print(_printable(f"Warning: {warning}"), file=sys.stderr)
 

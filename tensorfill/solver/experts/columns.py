@@ -36,7 +36,7 @@ class Scaling:
 
     @staticmethod
     def of(table: Floats, warps: bool) -> "Scaling":
-        """With `warps`, skewed columns are warped, unless they are often at their lowest, as rain or an indicator is."""
+        """With `warps`, skewed columns are warped, unless they are often at their lowest, as rain is."""
         rows = table.reshape(-1, table.shape[-1])
         rows = rows[:: len(rows) // (FEW * MANY) + 1] if np.isnan(rows).mean(0).max() < 0.5 else rows
         rows = np.where(np.isnan(rows).all(0), 0, rows)

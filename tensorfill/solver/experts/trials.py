@@ -13,6 +13,7 @@ from tensorfill.solver.measures import CLEAR, MANY, advantage, rms
 from tensorfill.solver.monitor import TRIALS_END, Monitor
 from tensorfill.solver.predict.advice import Advice
 from tensorfill.solver.predict.judging import judge
+from tensorfill.solver.prepare.facts import is_a_table
 from tensorfill.solver.prepare.folding import Fold, cycle_folds
 from tensorfill.solver.prepare.frame import Frame
 from tensorfill.solver.prepare.quantities import Quantities
@@ -56,7 +57,9 @@ class Trials:
         """Logs are kept unless plain numbers give possible values, and miss by less in the user's own units."""
         held = self.cells.take(self.split.held)
         which = np.broadcast_to(plain.of_cells(held.indices), len(held))
-        if (differ := (logged.kinds != plain.kinds)[which]).sum() < 2:
+        # A panel's largest units would decide the trial, at the cost of all the small ones.
+        is_panel = self.cells.order > 2 and is_a_table(self.cells)
+        if (differ := (logged.kinds != plain.kinds)[which]).sum() < 2 or is_panel:
             return logged is not plain
         with_logs, without = (self._errors(each, plain)[differ] for each in (logged, plain))
         estimates = held.values[differ] + without * plain.scales[which[differ]]
@@ -141,7 +144,7 @@ def _rough_estimates(task: Task, wanted: Observations) -> Floats:
     chain = workspace.rich_chain(CP, [rank], policy.RICH[0], rng)
     ensemble, rounds = Ensemble([chain], workspace, policy.STRIDE), policy.FEWEST_SWEEPS // policy.STRIDE
     keys, total, draws = pack(wanted.indices, wanted.shape), np.zeros(len(wanted)), 0
-    ensemble.run("folding", rounds, TRIALS_END)
-    while draws < rounds and ensemble.members and not ensemble.run("folding", 1, TRIALS_END):
+    ensemble.run("trials", rounds, TRIALS_END)
+    while draws < rounds and ensemble.members and not ensemble.run("trials", 1, TRIALS_END):
         total, draws = total + np.nan_to_num(chain.factors.at(keys)), draws + 1
     return total / max(draws, 1)

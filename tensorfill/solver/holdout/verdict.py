@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from tensorfill.core.arrays import Floats, Indices, Integers
+from tensorfill.core.arrays import Floats, Indices, Integers, Mask
 from tensorfill.core.axes import quote
 from tensorfill.core.report import Holdout, Scores, Verdict
 from tensorfill.solver.holdout.cross_fit import PARTS
@@ -22,14 +22,15 @@ def verdicts(contest: Contest, count: int) -> list[Verdict]:
     cells = np.bincount(column, minlength=count)
     tested = cells >= PARTS
     words: list[Verdict] = ["untested"] * count
-    (to_rival, rival_doubt), (to_mean, mean_doubt) = (
-        shrunk(*(each[tested] for each in _log_ratios(errors[0], other, column, count, contest.groups)))
+    is_exact = (np.bincount(column, errors[0] ** 2, count) < (10 * EXACT) ** 2 * cells)[tested]
+    against_rival, against_mean = (
+        [each[tested] for each in _log_ratios(errors[0], other, column, count, contest.groups)]
         for other in errors[1:]
     )
-    is_exact = (np.bincount(column, errors[0] ** 2, count) < (10 * EXACT) ** 2 * cells)[tested]
-    beats_rival, beats_mean = (
-        (logs < np.log(_BETTER)) & (logs + CLEAR * np.sqrt(doubt) < 0)
-        for logs, doubt in ((to_rival, rival_doubt), (to_mean, mean_doubt))
+    beats_rival, beats_mean, to_rival = (
+        _beats(*against_rival),
+        _beats(*against_mean),
+        shrunk(*against_rival)[0],
     )
     is_sound = beats_mean & (to_rival < np.log(_WORSE))
     for index, exact, sound, best in zip(
@@ -37,6 +38,15 @@ def verdicts(contest: Contest, count: int) -> list[Verdict]:
     ):
         words[index] = "good" if exact or (sound and best) else "fair" if sound else "poor"
     return words
+
+
+def _beats(logs: Floats, variances: Floats) -> Mask:
+    """Clearly, by its own cells or with what the others lend. Nothing that they lend turns a loss into a win."""
+    alone, together = (
+        (each < np.log(_BETTER)) & (each + CLEAR * np.sqrt(doubt) < 0)
+        for each, doubt in ((logs, variances), shrunk(logs, variances))
+    )
+    return np.asarray(alone | (together & (logs < 0)))
 
 
 def _log_ratios(

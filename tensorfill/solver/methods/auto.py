@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from tensorfill.solver.measures import CLEAR
 from tensorfill.solver.methods.soft_impute.averaging import with_every_edge
 from tensorfill.solver.monitor import SEARCH_END
 from tensorfill.solver.sampler import policy, search
@@ -27,10 +26,7 @@ def solve(task: Task) -> tuple[Solution, Resume]:
         chains.append(search.cp_chain(workspace, None, policy.ROBUST, rng))
     solution, resume = blend(lean, chains)
     is_enough = len(solution.members) == 1 or len(values) > policy.LARGE / 4 or task.effort < 1
-    # The holdout sees only the chains' first draws, and so understates what their mean will be.
-    return (
-        (solution, resume) if is_enough else with_every_edge(task, solution, resume, -CLEAR, least_share=0.5)
-    )
+    return (solution, resume) if is_enough else with_every_edge(task, solution, resume, is_sampled=True)
 
 
 METHOD = Method(solve, has_priors=True, improved=True)

@@ -66,14 +66,17 @@ def _is_ordered(cells: Observations, number: int) -> bool | None:
         return axis.ordered is not False
     if axis.quantities:
         return None if axis.labels is None else False
-    if _neighbours_are_alike(cells, number):
+    is_scale = axis.is_numeric and not all(float(label).is_integer() for label in axis.labels or ())
+    # Whole numbers may be identifiers. They, and a lone series, need less proof than rows with no labels.
+    is_likely = axis.is_numeric or cells.shape[number] == prod(cells.shape)
+    if is_scale or _neighbours_are_alike(cells, number, 1 if is_likely else 2 * CLEAR):
         return True
     is_rows = axis.labels is None and cells.order == 2 and cells.quantity_axis is not None
     return False if is_rows or (axis.labels is not None and not axis.is_numeric) else None
 
 
-def _neighbours_are_alike(cells: Observations, axis: int) -> bool:
-    """Whether adjacent cells are clearly more alike than cells a few apart, in most quantities.
+def _neighbours_are_alike(cells: Observations, axis: int, proof: float = 2 * CLEAR) -> bool:
+    """Whether adjacent cells are more alike than cells a few apart, in most quantities, by `proof` standard errors.
 
     That holds for a logger's rows. It does not for rows that are sorted by a class, or by one column.
     """
@@ -99,7 +102,7 @@ def _neighbours_are_alike(cells: Observations, axis: int) -> bool:
     if not (known := (np.minimum(pairs, far_pairs) >= FEW / 2) & (far_variance > 0)).any():
         return False
     error = np.sqrt(np.sum((near_variance + far_variance)[known])) / known.sum()
-    return bool(np.median((near - far)[known]) < min(np.log(_ALIKE), -2 * CLEAR * error))
+    return bool(np.median((near - far)[known]) < min(np.log(_ALIKE), -proof * error))
 
 
 def _quantity_axis(cells: Observations, parameters: Parameters) -> int | None:

@@ -160,6 +160,8 @@ def _shown_bounds(values: Floats, is_signed: bool) -> tuple[float, float]:
     if not len(values):
         return -np.inf if is_signed else 0, np.inf
     lowest, highest = float(values.min()), float(values.max())
+    if lowest == highest and len(values) >= FEW:
+        return lowest, highest
     floor = lowest if _piles_up(values == lowest) else -np.inf if lowest < 0 else 0
     return floor, highest if _piles_up(values == highest) else np.inf
 

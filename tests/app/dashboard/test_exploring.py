@@ -97,6 +97,20 @@ def test_the_plane_the_fibre_and_the_code_show_what_the_api_answers(page, site):
     assert plane.read("plot.data[0].z") == np.where(observed, values, None).tolist()
 
 
+def test_a_category_shows_its_level_and_each_quantity_its_verdict_and_rival(page, site):
+    rows = [[n / 7, n % 5 / 3 if n % 4 else "", "high" if n > 30 else "low"] for n in range(60)]
+    job = fit_table(site, [["size", "other", "band"], *rows], layout="wide")
+    page.goto(job["links"]["dashboard"])
+    look_up(page, "column", "band")
+    expect(page.get_by_label("The cell's value")).to_have_text("lowObserved")
+    page.get_by_text("Errors by quantity").click()
+    scores = job["report"]["holdout"]["quantities"][0]
+    verdict = job["report"]["quantities"][scores["index"]]["verdict"]
+    expect(page.get_by_role("row", name=scores["name"])).to_contain_text(
+        re.compile(f"{verdict}.*{scores['rival']}")
+    )
+
+
 def test_a_huge_axis_is_fetched_a_window_at_a_time(page, site):
     job = site.run(planted((30, 40), 600, **QUICK) | {"shape": [50_000, 40]})
     asked = []

@@ -34,7 +34,7 @@ def solve(task: Task) -> tuple[Solution, Resume]:
     reason = task.monitor.limit_reached() or "converged"
     solution = Solution(problem.estimate(pruned(start)), reason, shrinkage, cross_fitted=cross_fitted)
     is_free = parameters.accelerate and parameters.shrinkage is None
-    return with_every_edge(task, solution, resume, CLEAR) if is_free else (solution, resume)
+    return with_every_edge(task, solution, resume, is_sampled=False) if is_free else (solution, resume)
 
 
 def _path(task: Task) -> Path:

@@ -1,4 +1,4 @@
-"""Averages another solution with the paths that penalise every edge, if that is clearly better on the holdout."""
+"""Averages another solution with the paths that penalise every edge, where the holdout allows."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -11,7 +11,7 @@ from tensorfill.solver.algebra.rounding import MOST_EDGE_RANK, Term, round_sum
 from tensorfill.solver.algebra.train import BlockTT, truncated
 from tensorfill.solver.holdout.cross_fit import cross_fit
 from tensorfill.solver.holdout.weights import best_weights, tamed
-from tensorfill.solver.measures import ENOUGH, NEGLIGIBLE, advantage, rms
+from tensorfill.solver.measures import CLEAR, ENOUGH, NEGLIGIBLE, advantage, rms
 from tensorfill.solver.methods.soft_impute import edges
 from tensorfill.solver.methods.soft_impute.problem import Iterate, Problem
 from tensorfill.solver.monitor import HOLDOUT_END
@@ -23,12 +23,11 @@ _MATRIX_RANK, _TRAIN_RANK = 64, 16
 _ROUNDING = 0.03  # of the quieter cells' error
 
 
-def with_every_edge(
-    task: Task, first: Solution, resume: Resume, least_lead: float, least_share: float = 0.0
-) -> tuple[Solution, Resume]:
-    """`first` keeps `least_share` of the average, which must beat it by `least_lead` standard errors.
+def with_every_edge(task: Task, first: Solution, resume: Resume, is_sampled: bool) -> tuple[Solution, Resume]:
+    """Given ranks, or an exact fit, are left alone.
 
-    Given ranks, or an exact fit, are left alone.
+    A path's solution gives way only to a clearly better average. A sampled one is averaged unless that does harm, but
+    keeps half the weight: the holdout sees only its first draws, and so understates what their mean will be.
     """
     if first.cross_fitted is None or task.parameters.has_ranks or task.monitor.limit_reached(HOLDOUT_END):
         return first, resume
@@ -48,14 +47,15 @@ def with_every_edge(
         merit = (np.sum(rows**2, 1) + 1e-100) ** -1
         prior = (merit / merit.max()) ** 4 * np.append(len(edges.PENALTIES), np.ones(len(states)))
         found: Floats = best_weights(tamed(rows), prior / prior.sum(), ENOUGH / (task.gap_count + ENOUGH))
-        found += least_share * (np.eye(len(found))[0] - found)
+        found += is_sampled / 2 * (np.eye(len(found))[0] - found)
         found *= found >= policy.LEAST_WEIGHT
         found /= found.sum()
         return found
 
     mixed = cross_fit(task.parts, lambda others, rows: weights(errors[:, others]) @ errors[:, rows])
-    # Among a few wild errors, their sizes tell more than their squares.
-    if max(advantage(mixed, own), advantage(np.abs(mixed) ** 0.5, np.abs(own) ** 0.5)) <= least_lead:
+    # The squares speak for the largest errors, and the roots for the quiet cells.
+    leads = advantage(mixed, own), advantage(np.abs(mixed) ** 0.5, np.abs(own) ** 0.5)
+    if min(leads) < -1 if is_sampled else max(leads) < CLEAR:
         return first, resume
     share, *shares = weights(errors).tolist()
     paths = [_Path(*pair, weight) for pair, weight in zip(states.items(), shares, strict=True) if weight]

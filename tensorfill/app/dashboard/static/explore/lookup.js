@@ -18,8 +18,10 @@ export function lookup(context) {
   function show({ view, fibre, labels }) {
     pickers.forEach((one, axis) => one.show(view.cell[axis], labels[axis]));
     const { value, kind, interval } = describeCell(fibre, placeInWindow(view, "across"), view.denoise);
-    const remark = kind !== "Observed" && interval && h("small", `${percent(LEVEL)} interval ${interval}`);
-    fill(answer, h("span.figure", value), h("span", h(`span.badge.${kind.toLowerCase()}`, kind), remark));
+    const { quantities, quantity_axis: quantityAxis } = context.job.report;
+    const level = !view.denoise && quantities?.[view.cell[quantityAxis]]?.levels?.[Number(value)];
+    const remark = kind !== "Observed" && interval && !level && h("small", `${percent(LEVEL)} interval ${interval}`);
+    fill(answer, h("span.figure", level || value), h("span", h(`span.badge.${kind.toLowerCase()}`, kind), remark));
   }
   return {
     element: h(

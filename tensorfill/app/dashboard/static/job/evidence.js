@@ -3,8 +3,7 @@
 import { chart } from "../charts/chart.js";
 import { logAxis } from "../charts/plotly.js";
 import { readSlices } from "../explore/slices.js";
-import { grade } from "../jobs/status.js";
-import { fill, h, meter, select } from "../lib/dom.js";
+import { fill, h, select } from "../lib/dom.js";
 import { count, number, percent } from "../lib/format.js";
 import { reporting } from "../lib/notices.js";
 
@@ -25,12 +24,11 @@ export function evidence(job, described, signal) {
         ...scores,
         name: labels[scores.index] ?? `${scores.index}`,
       }));
+      const sampled = new Set(holdout.sample.quantity);
+      const plotted = named.flatMap(({ name, index }, at) => (sampled.has(index) ? [[at, name]] : []));
       const onchange = (event) => scatter.choose(named[event.target.value]);
-      fill(
-        chooser,
-        select([["", "All"], ...named.map(({ name }, at) => [at, name])], { ariaLabel: "Quantity", onchange }),
-      );
-      fill(table, quantityTable(named));
+      fill(chooser, select([["", "All"], ...plotted], { ariaLabel: "Quantity", onchange }));
+      fill(table, quantityTable(named, job.report.quantities));
     })();
   }
   return [h(".grid.three", scatter.element, coverage(holdout.calibration, signal), spectrum), table];
@@ -135,12 +133,12 @@ function singularValues(values, ranks, signal) {
   }).element;
 }
 
-function quantityTable(quantities) {
-  const titles = ["Quantity", "Holdout error", "The plain mean’s", "Of the mean’s", "90% intervals cover", "Cells"];
-  const row = ({ name, rmse, mean_rmse: meanRmse, coverage: covered, cells }) => {
-    const share = meanRmse > 0 ? rmse / meanRmse : null;
-    const relative = [share != null && meter(share, grade(share)), percent(share)];
-    const figures = [number(rmse), number(meanRmse), relative, percent(covered), count(cells)];
+/** A report from another version may have no `verdicts`, and no rivals but the mean. */
+function quantityTable(quantities, verdicts) {
+  const titles = ["Quantity", "Verdict", "Holdout error", "Best simple rule", "Its error", "90% intervals cover", "Cells"];
+  const row = ({ name, index, rmse, mean_rmse: meanRmse, rival, rival_rmse: rivalRmse, coverage: covered, cells }) => {
+    const against = [rival ?? "the mean", number(rivalRmse ?? meanRmse)];
+    const figures = [verdicts?.[index]?.verdict, number(rmse), ...against, percent(covered), count(cells)];
     return h(
       "tr",
       h("th", { scope: "row" }, name),

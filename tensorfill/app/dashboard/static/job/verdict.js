@@ -58,9 +58,12 @@ function figures({ report, shape, observed }) {
 }
 
 /** Where quantities differ in their units, an error over them all means nothing, but its share does. */
-function errorFigure({ rmse, mean_rmse: meanRmse, relative_error: share, quantities }) {
-  const [ours, theirs] = quantities?.length > 0 ? [percent(share), "100%"] : [number(rmse), number(meanRmse)];
+function errorFigure({ rmse, mean_rmse: meanRmse, relative_error: ofMean, quantities, ...against }) {
+  const share = against.over_rival ?? ofMean;
+  const isMixed = quantities?.length > 0;
+  const [ours, theirs] = isMixed ? [percent(share), "100%"] : [number(rmse), number(against.rival_rmse ?? meanRmse)];
   const longest = Math.max(1, share);
-  const bars = h("span.versus", meter(share / longest, grade(share)), meter(1 / longest));
-  return ["Holdout error", [ours, bars], `against ${theirs} for the plain mean`];
+  const bars = h("span.versus", meter(share / longest, grade(Math.max(ofMean, share - 1))), meter(1 / longest));
+  const rival = against.rival && isMixed ? "the best simple rules" : (against.rival ?? "the plain mean");
+  return ["Holdout error", [ours, bars], `against ${theirs} for ${rival}`];
 }
