@@ -14,16 +14,24 @@ from benchmarks.harness import Row
 from benchmarks.table_peers import PEERS
 from tensorfill.core.arrays import Mask
 
+_MASKS = 4  # these tables are small, so one mask would be mostly luck
+
 
 def run() -> Iterator[Row]:
     for family, name, truth in _tables():
-        hidden = _hidden(family, truth.shape) & truth.notna().to_numpy()
-        given = truth.mask(hidden)
-        with warnings.catch_warnings(action="ignore", category=tensorfill.FillWarning):
-            ours = _error(tensorfill.impute(given, rows="given"), truth, hidden)
-        theirs = {peer: _error(fill(given), truth, hidden) for peer, fill in PEERS[family].items()}
+        masks = [_hidden(family, truth.shape, seed) & truth.notna().to_numpy() for seed in range(_MASKS)]
+        theirs = {
+            tool: float(np.mean([_error(fill(truth.mask(hidden)), truth, hidden) for hidden in masks]))
+            for tool, fill in ({"ours": _ours} | PEERS[family]).items()
+        }
+        ours = theirs.pop("ours")
         best = min(theirs, key=theirs.__getitem__)
         yield Row(family, "Python", name, ours, best, theirs[best], 1.02, "" if family == "panel" else "sd")
+
+
+def _ours(table: pd.DataFrame) -> pd.DataFrame:
+    with warnings.catch_warnings(action="ignore", category=tensorfill.FillWarning):
+        return tensorfill.impute(table, rows="given")
 
 
 def _tables() -> Iterator[tuple[str, str, pd.DataFrame]]:
@@ -49,10 +57,10 @@ def _tables() -> Iterator[tuple[str, str, pd.DataFrame]]:
     yield "records", "the 1996 US election study", statsmodels.anes96.load().data.drop(columns="logpopul")
 
 
-def _hidden(family: str, shape: tuple[int, int]) -> Mask:
+def _hidden(family: str, shape: tuple[int, int], seed: int) -> Mask:
     """A seventh of the cells: in runs of six for series, and one by one for the others."""
     length = 6 if family == "series" else 1
-    return (np.random.default_rng(0).random((shape[0] // length + 1, shape[1])) < 1 / 7).repeat(length, 0)[
+    return (np.random.default_rng(seed).random((shape[0] // length + 1, shape[1])) < 1 / 7).repeat(length, 0)[
         : shape[0]
     ]
 

@@ -147,11 +147,19 @@ def calibrated(
 
 
 def learn_widths(
-    features: Floats, prior: Floats, held: Observations, estimates: Floats, split: Split
+    features: Floats,
+    prior: Floats,
+    held: Observations,
+    estimates: Floats,
+    split: Split,
+    firmness: float = FEW,
 ) -> tuple[Widths, Floats]:
-    """With the ratios, as `calibrated` gives them. The first feature is 1, and the next two must widen an interval."""
+    """With the ratios, as `calibrated` gives them. The `prior` counts for `firmness` cells.
+
+    The first feature is 1, and the next two can only widen an interval.
+    """
     (column, count), errors = held.quantity_column(), np.abs(held.values - estimates) + PRECISION
-    start = _regress(features, errors, prior, None)
+    start = _regress(features, errors, prior, firmness, None)
 
     def learnt_from(rows: Mask) -> Widths:
         weights, levels = start, np.zeros(count)
@@ -159,7 +167,9 @@ def learn_widths(
             if count > 1:
                 ratios = errors[rows] / np.exp(weights @ features[:, rows])
                 levels = _levels(ratios, column[rows], count, split.gaps[rows])
-            weights = _regress(features[:, rows], errors[rows] / np.exp(levels[column[rows]]), prior, weights)
+            weights = _regress(
+                features[:, rows], errors[rows] / np.exp(levels[column[rows]]), prior, firmness, weights
+            )
         return Widths(weights, levels, float(errors[rows].max()), np.zeros(0))
 
     ratios = errors / cross_fit(
@@ -180,9 +190,11 @@ def _levels(ratios: Floats, column: Indices, count: int, gaps: Integers) -> Floa
     return levels
 
 
-def _regress(features: Floats, errors: Floats, prior: Floats, start: Floats | None) -> Floats:
+def _regress(
+    features: Floats, errors: Floats, prior: Floats, firmness: float, start: Floats | None
+) -> Floats:
     """Weights under which the errors are likeliest as Laplace variables, by Fisher scoring."""
-    penalty = np.full(len(features), float(FEW))
+    penalty = np.full(len(features), float(firmness))
     penalty[0] = 0
     weights = prior.copy() if start is None else start.copy()
     if start is None:

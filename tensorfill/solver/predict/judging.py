@@ -7,7 +7,7 @@ import numpy as np
 from tensorfill.core.arrays import Floats
 from tensorfill.core.observations import Observations
 from tensorfill.solver.holdout.split import Split
-from tensorfill.solver.measures import EXACT, rms
+from tensorfill.solver.measures import ENOUGH, EXACT, rms
 from tensorfill.solver.predict import correction, listing, mixture, readout
 from tensorfill.solver.predict.advice import Advice
 from tensorfill.solver.predict.intervals import Intervals, calibrated, first_guess, learn_widths, stacked
@@ -103,8 +103,11 @@ class _Lesson:
             expected = intervals.expected_error(held.indices, estimates, stacked(local))
             estimates = estimates + mixed.shifts
             features = np.nan_to_num(listing.features(advice, held.indices, estimates, expected))
+            firmness = (
+                ENOUGH / split.tests(held.quantity_column()[0]).mean()
+            )  # the experts know their own doubt
             widths, ratios = learn_widths(
-                features, listing.EXPECTED, self._truth(estimates), estimates, split
+                features, listing.EXPECTED, self._truth(estimates), estimates, split, firmness
             )
             learnt = replace(learnt, recipe=Recipe(mixed.weights, widths))
         return replace(found, calibration=learnt, estimates=estimates, ratios=ratios)

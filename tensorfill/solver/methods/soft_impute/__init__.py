@@ -5,7 +5,6 @@ from functools import partial
 from tensorfill.solver.algebra.ranks import full_ranks
 from tensorfill.solver.algebra.train import BlockTT
 from tensorfill.solver.holdout.cross_fit import errors_of_the_best
-from tensorfill.solver.measures import CLEAR
 from tensorfill.solver.methods.soft_impute import published
 from tensorfill.solver.methods.soft_impute.averaging import with_every_edge
 from tensorfill.solver.methods.soft_impute.chosen import ChosenPath

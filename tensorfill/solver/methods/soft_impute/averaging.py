@@ -15,6 +15,7 @@ from tensorfill.solver.measures import CLEAR, ENOUGH, NEGLIGIBLE, advantage, rms
 from tensorfill.solver.methods.soft_impute import edges
 from tensorfill.solver.methods.soft_impute.problem import Iterate, Problem
 from tensorfill.solver.monitor import HOLDOUT_END
+from tensorfill.solver.predict.intervals import slice_noise
 from tensorfill.solver.sampler import policy
 from tensorfill.solver.sampler.effort import Effort
 from tensorfill.solver.task import Resume, Solution, Task
@@ -53,15 +54,20 @@ def with_every_edge(task: Task, first: Solution, resume: Resume, is_sampled: boo
         return found
 
     mixed = cross_fit(task.parts, lambda others, rows: weights(errors[:, others]) @ errors[:, rows])
-    # The squares speak for the largest errors, and the roots for the quiet cells.
-    leads = advantage(mixed, own), advantage(np.abs(mixed) ** 0.5, np.abs(own) ** 0.5)
-    if min(leads) < -1 if is_sampled else max(leads) < CLEAR:
+    sizes = _noise_of_held(task, first.train)  # over which the quiet cells count as much as the loud
+    leads = advantage(mixed, own), advantage(np.abs(mixed / sizes) ** 0.5, np.abs(own / sizes) ** 0.5)
+    if leads[0] < -1 or leads[1] < 0 if is_sampled else max(leads) < CLEAR:
         return first, resume
     share, *shares = weights(errors).tolist()
     paths = [_Path(*pair, weight) for pair, weight in zip(states.items(), shares, strict=True) if weight]
     average = _Average(first, resume, share, paths, _ROUNDING * float(np.quantile(np.abs(mixed), 1 / 3)))
     trial = average.solution(task, first, [problem.estimate(path.state.train) for path in paths])
     return replace(trial, cross_fitted=task.held.values + mixed), average.resumed
+
+
+def _noise_of_held(task: Task, train: BlockTT) -> Floats:
+    logs = slice_noise(task.kept, task.kept.values - train.at(task.kept.indices))
+    return np.exp(np.sum([own[column] for own, column in zip(logs, task.held.indices.T, strict=True)], 0))
 
 
 @dataclass(frozen=True)
