@@ -82,7 +82,7 @@ def _diagonal_costs(N: int, rank: int, accelerate: bool = False) -> list[float]:
     given = PUBLISHED_ITERATION | {
         "rank": rank,
         "tolerance": 1e-6,
-        "max_iterations": 3000,
+        "max_iterations": 20_000 if N == 2 else 5000,
         "accelerate": accelerate,
     }
     tensorfill.fit(indices, values, (20,) * (N + 1), "soft-impute", events.append, **given)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from tensorfill.core.arrays import Floats
+from tensorfill.core.observations import Observations
 from tensorfill.solver.algebra.ranks import feasible_ranks, ranks_within
 from tensorfill.solver.algebra.rounding import MOST_EDGE_RANK, Term, round_sum
 from tensorfill.solver.algebra.train import BlockTT, truncated
@@ -21,6 +22,7 @@ from tensorfill.solver.sampler.effort import Effort
 from tensorfill.solver.task import Resume, Solution, Task
 
 _MATRIX_RANK, _TRAIN_RANK = 64, 16
+_NOISE_TRUST = 0.6  # noisy cells count for less, but not fully so: squared error is the aim
 _ROUNDING = 0.03  # of the quieter cells' error
 
 
@@ -34,7 +36,8 @@ def with_every_edge(task: Task, first: Solution, resume: Resume, is_sampled: boo
         return first, resume
     if rms(own := first.cross_fitted - task.held.values) < NEGLIGIBLE:
         return first, resume
-    problem, rng = Problem(task, first.train.axis_order), np.random.default_rng(task.parameters.seed)
+    logs = slice_noise(task.kept, task.kept.values - first.train.at(task.kept.indices))
+    problem, rng = _problem(task, first, logs), np.random.default_rng(task.parameters.seed)
     limits = [_MATRIX_RANK if task.kept.order == 2 else _TRAIN_RANK] * (task.kept.order - 1)
     ranks = Effort(problem.shape, len(problem), task.parameters.most_numbers).train_ranks(2, limits)
     states = {
@@ -54,20 +57,26 @@ def with_every_edge(task: Task, first: Solution, resume: Resume, is_sampled: boo
         return found
 
     mixed = cross_fit(task.parts, lambda others, rows: weights(errors[:, others]) @ errors[:, rows])
-    sizes = _noise_of_held(task, first.train)  # over which the quiet cells count as much as the loud
+    sizes = _noise(logs, task.held)  # over which the quiet cells count as much as the loud
     leads = advantage(mixed, own), advantage(np.abs(mixed / sizes) ** 0.5, np.abs(own / sizes) ** 0.5)
     if leads[0] < -1 or leads[1] < 0 if is_sampled else max(leads) < CLEAR:
         return first, resume
     share, *shares = weights(errors).tolist()
     paths = [_Path(*pair, weight) for pair, weight in zip(states.items(), shares, strict=True) if weight]
-    average = _Average(first, resume, share, paths, _ROUNDING * float(np.quantile(np.abs(mixed), 1 / 3)))
+    average = _Average(
+        first, resume, logs, share, paths, _ROUNDING * float(np.quantile(np.abs(mixed), 1 / 3))
+    )
     trial = average.solution(task, first, [problem.estimate(path.state.train) for path in paths])
     return replace(trial, cross_fitted=task.held.values + mixed), average.resumed
 
 
-def _noise_of_held(task: Task, train: BlockTT) -> Floats:
-    logs = slice_noise(task.kept, task.kept.values - train.at(task.kept.indices))
-    return np.exp(np.sum([own[column] for own, column in zip(logs, task.held.indices.T, strict=True)], 0))
+def _noise(logs: list[Floats], cells: Observations) -> Floats:
+    return np.exp(np.sum([own[column] for own, column in zip(logs, cells.indices.T, strict=True)], 0))
+
+
+def _problem(task: Task, first: Solution, logs: list[Floats]) -> Problem:
+    (problem := Problem(task, first.train.axis_order)).weigh(_noise(logs, task.kept) ** _NOISE_TRUST)
+    return problem
 
 
 @dataclass(frozen=True)
@@ -81,12 +90,13 @@ class _Path:
 class _Average:
     first: Solution
     resume: Resume
+    noise: list[Floats]  # the log of each slice's
     weight: float  # of the first
     paths: list[_Path]
     tolerance: float
 
     def resumed(self, task: Task) -> Solution:
-        trains = self._settled(Problem(task, self.first.train.axis_order))
+        trains = self._settled(_problem(task, self.first, self.noise))
         return self.solution(task, self.resume(task) if self.weight else self.first, trains)
 
     def solution(self, task: Task, first: Solution, trains: Sequence[BlockTT]) -> Solution:

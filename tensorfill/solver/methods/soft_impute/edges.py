@@ -83,7 +83,7 @@ def _step(problem: Problem, train: BlockTT, penalty: Penalty, weight: float, pha
             penalty.smooths and size > 3 and problem.cells.axes[problem.axis_order[axis]].ordered is not False
         )
         prior = _prior(factors, axis, ridges, is_smooth, penalty.about_the_mean)
-        factors.refit(axis, problem.layout, problem.values, prior, overshoot=_OVERSHOOT)
+        factors.refit(axis, problem.layout, problem.values, prior, problem.roots, overshoot=_OVERSHOOT)
         cores[axis] = np.nan_to_num(factors[axis].transpose(1, 0, 2).astype(float)) / np.sqrt(size)
         cost += size * ridges @ np.sum(cores[axis] ** 2, 1).ravel() / 2
         if axis + 1 < len(cores):

@@ -16,6 +16,7 @@ from tensorfill.solver.algebra.train import BlockTT
 from tensorfill.solver.kernels.factors import Factors
 from tensorfill.solver.kernels.layout import Layout, pack
 from tensorfill.solver.kernels.rows import TRAIN
+from tensorfill.solver.measures import rms
 from tensorfill.solver.monitor import convergence_ratio
 from tensorfill.solver.task import Task
 
@@ -50,6 +51,11 @@ class Problem:
         self._held_keys = pack(ordered.held.indices, self.shape)
         self.layout = Layout(ordered.kept.indices, self.shape)
         self.values = self.layout.arrange(self.cells.values)
+        self.roots: Singles | None = None
+
+    def weigh(self, noise: Floats) -> None:
+        """Let the path on every edge count each cell by its relative `noise`."""
+        self.roots = self.layout.arrange(1 / noise / rms(1 / noise))
 
     def __len__(self) -> int:
         return len(self.cells)
