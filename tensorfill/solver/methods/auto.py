@@ -25,8 +25,7 @@ def solve(task: Task) -> tuple[Solution, Resume]:
     if np.mean((values - values.mean()) ** 4) > policy.SPIKY * values.var() ** 2:
         chains.append(search.cp_chain(workspace, None, policy.ROBUST, rng))
     solution, resume = blend(lean, chains)
-    is_plain = any(each.chain.has_clean_edge and solution.members.get(each.chain.name) for each in lean)
-    if is_plain or len(solution.members) == 1 or len(values) > policy.LARGE / 4 or task.effort < 1:
+    if len(solution.members) == 1 or len(values) > policy.LARGE / 4 or task.effort < 1:
         return solution, resume
     return with_every_edge(task, solution, resume, is_sampled=True)
 

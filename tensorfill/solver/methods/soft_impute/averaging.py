@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from statistics import NormalDist
 
 import numpy as np
 
@@ -29,8 +30,8 @@ _ROUNDING = 0.03  # of the quieter cells' error
 def with_every_edge(task: Task, first: Solution, resume: Resume, is_sampled: bool) -> tuple[Solution, Resume]:
     """Given ranks, or an exact fit, are left alone.
 
-    A path's solution gives way only to a clearly better average. A sampled one is averaged unless that does harm, but
-    keeps half the weight: the holdout sees only its first draws, and so understates what their mean will be.
+    A path's solution gives way only to a clearly better average. A sampled one is averaged as far as that seems safe,
+    and keeps half the weight or more: the holdout sees only its first draws, and so understates what their mean will be.
     """
     if first.cross_fitted is None or task.parameters.has_ranks or task.monitor.limit_reached(HOLDOUT_END):
         return first, resume
@@ -59,9 +60,10 @@ def with_every_edge(task: Task, first: Solution, resume: Resume, is_sampled: boo
     mixed = cross_fit(task.parts, lambda others, rows: weights(errors[:, others]) @ errors[:, rows])
     sizes = _noise(logs, task.held)  # over which the quiet cells count as much as the loud
     leads = advantage(mixed, own), advantage(np.abs(mixed / sizes) ** 0.5, np.abs(own / sizes) ** 0.5)
-    if leads[0] < -1 or leads[1] < 0 if is_sampled else max(leads) < CLEAR:
+    belief = NormalDist().cdf(min(leads[0] + 1, leads[1])) if is_sampled else float(max(leads) > CLEAR)
+    shares, mixed = (belief * weights(errors)[1:]).tolist(), own + belief * (mixed - own)
+    if (share := round(1 - sum(shares), 12)) > 1 - policy.LEAST_WEIGHT:
         return first, resume
-    share, *shares = weights(errors).tolist()
     paths = [_Path(*pair, weight) for pair, weight in zip(states.items(), shares, strict=True) if weight]
     average = _Average(
         first, resume, logs, share, paths, _ROUNDING * float(np.quantile(np.abs(mixed), 1 / 3))
