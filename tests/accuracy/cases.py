@@ -1,6 +1,6 @@
 """The gate's problems. Each hides some cells of a tensor whose truth is known, and the same ones on every run."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 import numpy as np
@@ -20,6 +20,7 @@ class Case:
     seen: np.ndarray
     parameters: dict = field(default_factory=dict)
     given: np.ndarray | None = None  # what the fit sees, if that has faults
+    seeds: int = 1  # how many the gate averages
 
     def fit(self, seed):
         given = self.measured if self.given is None else self.given
@@ -118,7 +119,8 @@ def serology(**parameters):
 
 
 def cytokines(**parameters):
-    return scattered(datasets.load_IL2data().tensor, 0.3, **parameters)
+    """So few cells that one seed's luck would decide."""
+    return replace(scattered(datasets.load_IL2data().tensor, 0.3, **parameters), seeds=3)
 
 
 def spectra(**parameters):

@@ -17,7 +17,8 @@ ERRORS = json.loads(RECORDED.read_text())
 
 @cache
 def scores(name):
-    return CASES[name]().score(seed=0)
+    case = CASES[name]()
+    return np.mean([case.score(seed) for seed in range(case.seeds)], 0)
 
 
 @pytest.mark.parametrize("name", CASES)
