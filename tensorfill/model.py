@@ -49,15 +49,15 @@ class Model:
 
     @property
     def U(self) -> Floats:
-        return self._estimator.train.U
+        return self._estimator.factors.U
 
     @property
     def S(self) -> Floats:
-        return self._estimator.train.S
+        return self._estimator.factors.S
 
     @property
     def cores(self) -> list[Floats]:
-        return list(self._estimator.train.cores)
+        return list(self._estimator.factors.cores)
 
     @property
     def axis_order(self) -> tuple[int, ...]:

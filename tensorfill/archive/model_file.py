@@ -56,6 +56,7 @@ _PARTS = {
     "intervals": "|".join(_INTERVALS),
     "correction": "|".join(_CORRECTION),
     "kinds": "kinds",
+    "train units": "train_units",
     "ceiling": "spread_ceiling",
     "mixture": "mixture_weights",
     "readout": "readout",
@@ -88,13 +89,15 @@ def write_factors(file: File, estimator: Estimator, components: Mapping[str, Flo
             {} if quantities.axis is None else {"link_axis": np.array(quantities.axis)}
         )
     version = np.array(FACTORS_VERSION + quantities.has_links)
-    container.write_arrays(file, {"format_version": version, **_factors(estimator, components), **links})
+    container.write_arrays(
+        file, {"format_version": version, **_factors(estimator.factors, estimator.fold, components), **links}
+    )
 
 
 def write_model(file: File, model: StoredModel) -> None:
     estimator = model.estimator
     arrays = {
-        **_factors(estimator, model.components),
+        **_factors(estimator.train, estimator.fold, model.components),
         **encode_cells(Cells.of(estimator.observations)),
         "units_axis": as_json(estimator.quantities.axis),
         "offsets": estimator.quantities.offsets,
@@ -120,15 +123,14 @@ def read_model(file: File) -> StoredModel:
         )
 
 
-def _factors(estimator: Estimator, components: Mapping[str, Floats]) -> Arrays:
-    train = estimator.train
+def _factors(train: BlockTT, fold: Fold, components: Mapping[str, Floats]) -> Arrays:
     return {
         "U": train.U,
         "S": train.S,
         "axis_order": np.array(train.axis_order),
         **{f"core_{number}": core for number, core in enumerate(train.cores)},
         **components,
-        **({"fold": estimator.fold.table} if estimator.fold.splits else {}),
+        **({"fold": fold.table} if fold.splits else {}),
     }
 
 
@@ -140,6 +142,7 @@ def _additions(estimator: Estimator) -> Arrays:
         "spread_ceiling": None if estimator.intervals is None else np.array(estimator.intervals.ceiling),
         "mixture_weights": estimator.mixture,
         "readout": estimator.readout,
+        "train_units": estimator.train_units,
         **({"faults_spikes": faults.spikes, "faults_stuck": faults.stuck} if faults else {}),
     }
     if (shifts := faults.shifts) is not None:
@@ -222,6 +225,7 @@ def _estimator(arrays: Stored) -> Estimator:
         mixture=arrays.get("mixture_weights"),
         readout=arrays.get("readout"),
         faults=faults,
+        train_units=arrays.get("train_units"),
         listing=_listing(arrays, cells.shape),
         categories=_categories(arrays),
     )

@@ -100,21 +100,21 @@ def _estimator(
     if inherited is not None:
         weights = inherited.correction_weights if weights is None else weights
         learnt = learnt if len(start.numbers.split.held) else inherited
-    correction, intervals = None, learnt.intervals if start.parameters.holdout else None
-    if weights is not None:
-        fitted = quantities.scaled(standard.indices, train.at(fold.indices(standard.indices)))
-        residuals = quantities.shortest(standard.indices, standard.values - fitted)
-        correction = Correction(weights, residuals.astype(np.float32))
+    intervals = learnt.intervals if start.parameters.holdout else None
     if intervals is not None and quantities.axis is not None and inherited is None:
         intervals = intervals.with_unknown(quantities.axis, quantities.doubt_about_empty(standard))
-    return Estimator(
+    estimator = Estimator(
         start.cells,
         train,
         fold,
         quantities,
         intervals,
-        correction,
-        learnt.mixture_weights,
-        learnt.readout,
-        start.faults,
+        mixture=learnt.mixture_weights,
+        readout=learnt.readout,
+        faults=start.faults,
+        train_units=quantities.train_units,
     )
+    if weights is None:
+        return estimator
+    residuals = quantities.shortest(standard.indices, standard.values - estimator.low_rank(standard.indices))
+    return replace(estimator, correction=Correction(weights, residuals.astype(np.float32)))

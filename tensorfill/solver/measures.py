@@ -42,7 +42,8 @@ def slice_moments(column: NDArray[np.integer], values: Floats, size: int) -> tup
 
 def tempered(sizes: Floats) -> Floats:
     """Weights for the rows of a least-squares fit, so that a few large ones cannot decide it."""
-    weights: Floats = np.sqrt(np.minimum(1, (2 * rms(sizes) + 1e-300) / (sizes + 1e-300)))
+    usual = 2 * rms(sizes) + 1e-300
+    weights: Floats = np.sqrt(usual / np.maximum(sizes, usual))
     return weights
 
 

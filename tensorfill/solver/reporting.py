@@ -37,7 +37,7 @@ def describe(
     gain: float,
     start: Start,
 ) -> Report:
-    train, cells, monitor = estimator.train, estimator.observations, start.monitor
+    train, cells, monitor = estimator.factors, estimator.observations, start.monitor
     pattern = (start.numbers if len(start.numbers.split.held) else start.categories).split.pattern
     holdout = None if contest is None else score(contest, cells, pattern)
     quantities = _quantities(

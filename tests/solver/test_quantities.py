@@ -84,6 +84,18 @@ def test_an_empty_column_changes_nothing_else_and_is_called_untested(plain, plac
     assert "'new'" in model.report.summary
 
 
+def test_columns_that_are_forty_magnitudes_apart_keep_their_digits(plain):
+    units = np.array([1e-20, 1e20, 1, 1, 1])
+    filled, model = fill(GIVEN * units, **FIXED)
+    assert rmse(filled / units, plain) < 0.1 * rmse(plain, TRUTH)
+    model.save(file := io.BytesIO())
+    loaded, cells = tensorfill.load(io.BytesIO(file.getvalue())), np.argwhere(np.ones(model.shape))
+    denoised = loaded.predict(cells, denoise=True).reshape(model.shape)
+    assert rmse(denoised / units, TRUTH) < 2
+    product = (loaded.U * loaded.S) @ loaded.cores[0][..., 0]
+    np.testing.assert_allclose(product.transpose(loaded.axis_order)[:, 1], denoised[:, 1])
+
+
 def test_an_empty_column_s_interval_spans_the_others_levels():
     levels = TRUTH + np.array([100, 900, 400, 1500, 700])
     filled, _ = fill(levels.mask(GIVEN.isna()).assign(new=np.nan), level=0.9)

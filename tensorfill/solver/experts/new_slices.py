@@ -131,7 +131,8 @@ def _standard_cores(old: Estimator, axis: int) -> tuple[list[Floats], list[int]]
     """The old train in standard units, with one core for `axis` even if it was folded, and its axis order."""
     units, fold, order = old.quantities, old.fold, list(old.train.axis_order)
     cores, scaled = old.train.all_cores, order.index(fold.first_part(units.axis or 0))
-    cores[scaled] = cores[scaled] / units.scales[:, None]
+    if old.train_units is None:
+        cores[scaled] = cores[scaled] / units.scales[:, None]
     if units.offsets.any():
         vectors = [np.ones(core.shape[1]) for core in cores]
         vectors[scaled] *= -units.offsets / units.scales

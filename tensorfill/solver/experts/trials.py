@@ -65,7 +65,9 @@ class Trials:
         estimates = held.values[differ] + without * plain.scales[which[differ]]
         if self._is_late or np.mean(estimates <= 1e-6 * held.values[differ]) > _IMPOSSIBLE:
             return True
-        return advantage(without, with_logs) < (CLEAR if differ.sum() < MANY else 0)
+        # Many cells can show which is better. A bare tensor then keeps its own scale, unless logs clearly win.
+        allowed = CLEAR if differ.sum() < MANY else 0 if is_a_table(self.cells) else -CLEAR
+        return advantage(without, with_logs) < allowed
 
     def _errors(self, quantities: Quantities, plain: Quantities) -> Floats:
         """On the held cells, in the standard units of `plain`."""

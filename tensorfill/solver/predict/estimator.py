@@ -41,9 +41,24 @@ class Estimator:
     faults: Faults = NO_FAULTS
     listing: Listing | None = None
     categories: Categories | None = None
+    train_units: Floats | None = None  # of each quantity, if the train is not in the user's
+
+    @cached_property
+    def factors(self) -> BlockTT:
+        """The train in the user's units."""
+        if self.train_units is None:
+            return self.train
+        cores, order = self.train.all_cores, self.train.axis_order
+        place = order.index(self.fold.first_part(self.quantities.axis or 0))
+        cores[place] = cores[place] * self.train_units[:, None]
+        return BlockTT.from_cores(cores, order)
 
     def denoised(self, indices: Indices) -> Floats:
         return self.quantities.unlink(indices, self._linked(indices))
+
+    def low_rank(self, indices: Indices) -> Floats:
+        """The train's values in standard units."""
+        return self.quantities.scaled(indices, self._linked(indices))
 
     def query(self, indices: Indices | Integers, level: float | None, denoise: bool) -> Answer:
         """32-bit indices are trusted. 64-bit ones are checked on the way, and may raise `IndexError`."""
@@ -71,7 +86,7 @@ class Estimator:
         experts = self._experts
 
         def answer(indices: Indices) -> tuple[Floats, Floats]:
-            which, low_rank = quantities.of_cells(indices), quantities.scaled(indices, self._linked(indices))
+            which, low_rank = quantities.of_cells(indices), self.low_rank(indices)
             shifts, local = self._corrected(indices, low_rank)
             opinions = experts.opinions(indices, low_rank, corrected := low_rank + shifts, advice)
             centres, expected = corrected + opinions.shift(recipe.mixture, which), np.ones(len(indices))
@@ -115,7 +130,12 @@ class Estimator:
         return Answer(values, observed, np.minimum(lower, values), np.maximum(upper, values))
 
     def _linked(self, indices: Indices) -> Floats:
-        return self.train.at(self.fold.indices(indices))
+        values = self.train.at(self.fold.indices(indices))
+        return (
+            values
+            if self.train_units is None
+            else values * self.train_units[self.quantities.of_cells(indices)]
+        )
 
     def _centres(
         self, indices: Indices, linked: Floats, needless: Mask
@@ -205,8 +225,7 @@ class Estimator:
 
     @cached_property
     def _experts(self) -> Experts:
-        indices = (cells := self.standard).indices
-        return Experts(cells, self.quantities.scaled(indices, self._linked(indices)), self.quantities)
+        return Experts(cells := self.standard, self.low_rank(cells.indices), self.quantities)
 
     @property
     def standard(self) -> Observations:

@@ -108,7 +108,7 @@ def learn(opinions: Opinions, errors: Floats, held: Observations, split: Split) 
         split.parts, lambda others, own: opinions.take(own).shift(weights_from(others), column[own])
     )
     before, after = (np.bincount(column, each**2) + 1e-300 for each in (errors, errors - shifts))
-    helps = np.average(np.log(after / before), weights=np.bincount(column)) / 2 < np.log(_WORTHWHILE)
+    helps = np.average(np.log(after) - np.log(before), weights=np.bincount(column)) / 2 < np.log(_WORTHWHILE)
     has_peers = len(opinions.features) or _SPECIALIST in opinions.trust  # and not only means
     # A table's few gaps cannot show that low rank is safe alone.
     if not (helps or (is_table and split.gap_count < MANY and has_peers)):

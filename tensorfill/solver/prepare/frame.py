@@ -53,7 +53,7 @@ class Frame:
         return Observations(indices, cells.values, tuple(shape), tuple(axes))
 
     def train(self, fitted: BlockTT, gains: Floats, shifts: Floats, most_numbers: int) -> BlockTT:
-        """`gains * fitted + shifts`, which has one of each per quantity, in the user's units and with every slice."""
+        """`gains * fitted + shifts`, which has one of each per quantity, as a model holds it, with every slice."""
         order = fitted.axis_order
         place = order.index(self._scaled_axis)
         cores = [
@@ -65,7 +65,8 @@ class Frame:
         sizes, ranks = [core.shape[1] for core in cores], [len(core) for core in cores[1:]]
         if offsets is not None or not gains.all() or train_size(sizes, ranks) > most_numbers:
             cores = truncated(cores, 0, ranks_within(sizes, ranks, most_numbers))
-        cores[place] = cores[place] * self.quantities.scales[:, None]
+        if self.quantities.train_units is None:
+            cores[place] = cores[place] * self.quantities.scales[:, None]
         return BlockTT.from_cores(cores, order)
 
     def components(self, fitted: Components, gains: Floats, shifts: Floats) -> Components:

@@ -21,6 +21,7 @@ from tensorfill.solver.prepare.kinds import TURN, Kind, Kinds
 # An offset costs a rank, so one that is not needed is taken off only when it is this many deviations from zero.
 FAR, FAR_AT_A_GIVEN_RANK = 4, 100
 _LARGEST_LOG = 700
+_WIDEST_RANGE = 1e8
 
 
 @dataclass(frozen=True, eq=False)
@@ -145,6 +146,11 @@ class Quantities:
         like = ~empty & (self.kinds == self.kinds[empty][0])
         spread = np.hypot(rms(self.offsets[like] - self.offsets[empty][0]), rms(self.scales[like]))
         return np.where(empty, np.minimum(spread / self.scales, 1e100) ** 2, 0)
+
+    @property
+    def train_units(self) -> Floats | None:
+        """Where the scales are so far apart that one train would round the small ones away, it counts in them."""
+        return self.scales if self.scales.max() / _WIDEST_RANGE > self.scales.min() else None
 
     @property
     def typical_scale(self) -> float:
