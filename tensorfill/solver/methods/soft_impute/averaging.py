@@ -31,7 +31,7 @@ def with_every_edge(task: Task, first: Solution, resume: Resume, is_sampled: boo
     """Given ranks, or an exact fit, are left alone.
 
     A path's solution gives way only to a clearly better average. A sampled one is averaged as far as that seems safe,
-    and keeps half the weight or more: the holdout sees only its first draws, and so understates what their mean will be.
+    and keeps half the weight or more: the holdout sees only its first draws, whose mean is still rough.
     """
     if first.cross_fitted is None or task.parameters.has_ranks or task.monitor.limit_reached(HOLDOUT_END):
         return first, resume
@@ -73,7 +73,8 @@ def with_every_edge(task: Task, first: Solution, resume: Resume, is_sampled: boo
 
 
 def _noise(logs: list[Floats], cells: Observations) -> Floats:
-    return np.exp(np.sum([own[column] for own, column in zip(logs, cells.indices.T, strict=True)], 0))
+    total: Floats = np.sum([own[column] for own, column in zip(logs, cells.indices.T, strict=True)], 0)
+    return np.exp(total)
 
 
 def _problem(task: Task, first: Solution, logs: list[Floats]) -> Problem:
