@@ -57,16 +57,16 @@ class Trials:
         """Logs are kept unless plain numbers give possible values, and miss by less in the user's own units."""
         held = self.cells.take(self.split.held)
         which = np.broadcast_to(plain.of_cells(held.indices), len(held))
+        is_table, differ = is_a_table(self.cells), (logged.kinds != plain.kinds)[which]
         # A panel's largest units would decide the trial, at the cost of all the small ones.
-        is_panel = self.cells.order > 2 and is_a_table(self.cells)
-        if (differ := (logged.kinds != plain.kinds)[which]).sum() < 2 or is_panel:
-            return logged is not plain
+        if differ.sum() < 2 or (is_table and self.cells.order > 2):
+            return is_table
         with_logs, without = (self._errors(each, plain)[differ] for each in (logged, plain))
         estimates = held.values[differ] + without * plain.scales[which[differ]]
         if self._is_late or np.mean(estimates <= 1e-6 * held.values[differ]) > _IMPOSSIBLE:
             return True
         # Many cells can show which is better. A bare tensor then keeps its own scale, unless logs clearly win.
-        allowed = CLEAR if differ.sum() < MANY else 0 if is_a_table(self.cells) else -CLEAR
+        allowed = CLEAR if differ.sum() < MANY else 0 if is_table else -CLEAR
         return advantage(without, with_logs) < allowed
 
     def _errors(self, quantities: Quantities, plain: Quantities) -> Floats:

@@ -20,7 +20,7 @@ from tensorfill.solver.prepare.levels import Levels
 from tensorfill.solver.prepare.quantities import Quantities
 from tensorfill.solver.prepare.series import series_axis
 
-_GAPS_PER_CELL, _MOST_CELLS = 10, 50_000_000  # with more, the gaps are too many to list
+_GAPS_PER_CELL, _MOST_CELLS = 10, 10_000_000  # with more, the gaps are too many to list
 _GAPS_PER_CELL_OF_A_TENSOR = 3  # with more, dynamics are slow, and far behind low rank
 _MOST_SPREAD, _LONGEST_PAUSE = 3, 20  # uneven steps get this many rows on average, and this many at most
 
