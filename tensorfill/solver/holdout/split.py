@@ -205,7 +205,7 @@ def _quotas(cells: Observations, share: float, gap_length: float, are_shared: bo
     missing = np.maximum(float(prod(cells.shape) // count) - observed, 0)
     wanted = min(share * len(cells), PLENTY) * missing / missing.sum()
     most = min(_MOST_OF_ONE * share, 0.5) * observed
-    fewest_gaps = FEW if are_shared else FEW * min(1, FEW / np.count_nonzero(missing))
+    fewest_gaps = _FEWEST_GAPS if are_shared else FEW * min(1, FEW / np.count_nonzero(missing))
     for_a_score = np.maximum(np.minimum(share * observed, FEW * ENOUGH), fewest_gaps * gap_length)
     least = np.minimum(np.minimum(for_a_score, PLENTY / count), most) * (missing > 0)
     quotas: Integers = np.round(np.clip(wanted, least, most)).astype(np.int64)
