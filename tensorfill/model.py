@@ -129,8 +129,9 @@ class Model:
         )
         assert values is not None
         filled = Answer(values, answer.observed, lower, upper)
-        vars(filled).update(vars(answer))
-        return filled
+        if answer.labels is None or answer.chances is None:
+            return filled
+        return filled.with_levels(answer.labels, answer.chances)
 
     def locate(self, labels: Sequence[Sequence[object]]) -> Indices:
         """The indices of cells given by their labels, for a model that was fitted to a table."""

@@ -242,9 +242,8 @@ def _covered(
     around, is_gap = series.around(sources), series.at(sources, 0) == NONE
     is_empty = is_gap & (around.before == NONE) & (around.after == NONE)
     is_inner = is_gap & (around.before != NONE) & (around.after != NONE)
-    if cells.axes[
-        along
-    ].ordered:  # a held run that touched another gap would be longer than the real ones are
+    # A held run that touched another gap would be longer than the real ones are.
+    if cells.axes[along].ordered:
         for steps in (-around.back, around.ahead):
             beside = series.at(cells.indices[rows], steps)
             is_inner &= (beside != NONE) & is_free[beside]

@@ -25,9 +25,8 @@ from tensorfill.solver.prepare.quantities import Quantities
 _REACHES = np.array([3, 17])
 _WORTHWHILE = 0.995  # of the low-rank error
 _LONG_GAP = 60  # cells; a longer gap is more than one test
-_OPEN_MIND = (
-    0.03  # the weight from which an expert that does not help in general can earn a place with one quantity
-)
+# The weight from which an expert that does not help in general can earn a place with one quantity.
+_OPEN_MIND = 0.03
 _SPECIALIST = 4.0  # the trust in one, over that in any other expert
 
 
@@ -37,9 +36,8 @@ class Opinions:
 
     names: list[str]
     trust: Floats  # in each expert, before the holdout speaks
-    shifts: (
-        Floats  # experts x cells: each one's estimate less the low-rank one. The first is that one itself.
-    )
+    # Experts x cells: each one's estimate less the low-rank one. The first is that one itself.
+    shifts: Floats
     kinds: Integers  # each cell's kind of gap: how far it is from a reading, and whether its row has any
     kind_count: int
     features: Floats  # for its interval
