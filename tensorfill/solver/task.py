@@ -24,6 +24,7 @@ class Task:
     parameters: Parameters  # its shrinkage is scaled as the values are
     monitor: Monitor
     effort: float = 1.0  # the share of the usual work that it is worth
+    is_binary: bool = False  # whether every value is one of two, which stand for 0 and 1
 
     @staticmethod
     def of(cells: Observations, split: Split, parameters: Parameters, monitor: Monitor) -> "Task":

@@ -153,6 +153,15 @@ def test_a_binary_column_is_predicted_as_a_chance_and_filled_with_the_likelier_v
     np.testing.assert_array_equal(filled.ill_lower[hidden], found > 0.9)
 
 
+def test_a_binary_matrix_is_fitted_by_its_own_likelihood():
+    rng = np.random.default_rng(0)
+    truth = expit(40 * np.outer(*rng.standard_normal((2, 300))))
+    outcomes, seen = 1.0 * (rng.random(truth.shape) < truth), rng.random(truth.shape) < 0.2
+    chances = tensorfill.fit(np.argwhere(seen), outcomes[seen], truth.shape).predict(np.argwhere(~seen))
+    # Least squares, with the same logistic readout, is 19% above the true chances' error.
+    assert rmse(chances, outcomes[~seen]) < 1.12 * rmse(truth[~seen], outcomes[~seen])
+
+
 def test_each_column_keeps_within_the_limits_that_its_values_pile_up_against():
     truth = TRUTH.assign(humidity=(2 * TRUTH.s4 - 8).clip(upper=100), celsius=TRUTH.s0 - 50)
     filled, model = fill(truth.mask(gaps(truth.shape, 3)), level=0.99)

@@ -38,7 +38,7 @@ class LowRank:
         emptied = [] if self.method.has_priors else _emptied_slices(tidy, split)
         own = self._own_split(tidy, split, emptied)
         task = Task.of(tidy, own, self._scaled_parameters, self.monitor)
-        solution, resume = self.method.solve(replace(task, effort=self.effort))
+        solution, resume = self.method.solve(self._briefed(task))
         estimates = _with_mean_slices(solution.train, emptied).at(tidy.indices)
         if solution.cross_fitted is not None:
             estimates[own.held] = solution.cross_fitted
@@ -73,7 +73,11 @@ class LowRank:
 
     def _refit(self, resume: Resume, tidy: Observations) -> LowRankFit:
         task = Task.without_holdout(tidy, self._scaled_parameters, self.monitor)
-        return LowRankFit(resume(replace(task, effort=self.effort)), self.frame)
+        return LowRankFit(resume(self._briefed(task)), self.frame)
+
+    def _briefed(self, task: Task) -> Task:
+        is_binary = self.frame.quantities.are_all_binary and np.ptp(task.kept.values) > 0
+        return replace(task, effort=self.effort, is_binary=bool(is_binary))
 
     @property
     def _scaled_parameters(self) -> Parameters:

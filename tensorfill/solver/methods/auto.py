@@ -25,7 +25,7 @@ def solve(task: Task) -> tuple[Solution, Resume]:
     if np.mean((values - values.mean()) ** 4) > policy.SPIKY * values.var() ** 2:
         chains.append(search.cp_chain(workspace, None, policy.ROBUST, rng))
     solution, resume = blend(lean, chains)
-    if len(solution.members) == 1 or len(values) > policy.LARGE / 4 or task.effort < 1:
+    if len(solution.members) == 1 or len(values) > policy.LARGE / 4 or task.effort < 1 or task.is_binary:
         return solution, resume
     return with_every_edge(task, solution, resume, is_sampled=True)
 

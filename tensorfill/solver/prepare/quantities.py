@@ -47,6 +47,9 @@ class Quantities:
             cells.indices, cells.values
         )
         counts, means, deviations = slice_moments(column, linked, count)
+        if (kinds == Kind.binary).all():  # one unit for all, so that one likelihood can serve them
+            scale = rms(linked) or 1
+            return Quantities(cells.quantity_axis, np.zeros(count), np.full(count, scale), bounds, kinds)
         if far is None or (kinds == Kind.positive).any():
             # Zero goes near the lowest values, as it would for a measured amount: the noise may then grow from there.
             lowest = np.full(count, np.inf)
@@ -84,6 +87,10 @@ class Quantities:
     @cached_property
     def has_links(self) -> bool:
         return bool(np.isin(self.kinds, [Kind.positive, Kind.angle]).any())
+
+    @property
+    def are_all_binary(self) -> bool:
+        return bool((self.kinds == Kind.binary).all())
 
     def link(self, indices: Indices, values: Floats) -> Floats:
         if not self.has_links:

@@ -13,6 +13,7 @@ from tensorfill.solver.sampler.factorisations import BY_NAME
 from tensorfill.solver.sampler.factorisations.base import Sizing
 from tensorfill.solver.sampler.noise import NoiseLevels
 from tensorfill.solver.sampler.priors import AxisPrior
+from tensorfill.solver.sampler.probit import draw_hidden
 from tensorfill.solver.sampler.state import ChainState, Stage
 
 
@@ -24,6 +25,7 @@ class Chain:
         self.name, self.assumptions, self.limits = state.name, state.assumptions, state.limits
         self._state = deepcopy(replace(state, arrays=[]))
         self._roots: Singles | None = None  # of each cell's weight, in each axis's order
+        self._arranged = cells.arranged  # the numbers to fit, likewise
 
     def state(self) -> ChainState:
         return replace(deepcopy(self._state), arrays=self.factors.arrays())
@@ -51,7 +53,9 @@ class Chain:
         if self._learns_ranks and due and state.sweeps:
             self._resize(rng, grows=True)
         weighs = self._is_elaborate and (warm or self.assumptions.lean)
-        if weighs and (self._roots is None or state.sweeps % policy.NOISE_PERIOD == 0):
+        if state.threshold is not None:
+            self._draw_hidden(state.threshold, rng)
+        elif weighs and (self._roots is None or state.sweeps % policy.NOISE_PERIOD == 0):
             self._learn_noise_levels(rng)
         draws = state.stage != "mode"
         squares = self._draw_factors(rng, relearn=(due or not warm) and draws, heat=float(draws))
@@ -88,7 +92,7 @@ class Chain:
             squares = factors.refit(
                 axis,
                 cells.layout,
-                cells.arranged,
+                self._arranged,
                 prior.for_kernels,
                 roots,
                 state.noise,
@@ -112,6 +116,12 @@ class Chain:
         # A lean chain with next to no error has found its components, and need wait no longer.
         cooling = state.hot and not (self.assumptions.lean and state.noise < NEGLIGIBLE)
         state.noise = max(noise, state.noise / policy.COOLING) if cooling else noise
+
+    def _draw_hidden(self, threshold: float, rng: np.random.Generator) -> None:
+        state, cells = self._state, self._cells
+        fitted = self.factors.at(cells.layout.keys)
+        hidden, state.threshold = draw_hidden(cells.values, fitted, state.noise, threshold, rng)
+        self._arranged = cells.layout.arrange(hidden)
 
     def _learn_noise_levels(self, rng: np.random.Generator) -> None:
         state, cells = self._state, self._cells

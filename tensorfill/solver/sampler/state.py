@@ -34,6 +34,7 @@ class ChainState:
     has_clean_edge: bool = False  # whether each component was either strong or noise, at the last resizing
     priors: list[AxisPrior] = field(default_factory=list)  # none until the first sweep at these ranks
     noise_levels: NoiseLevels | None = None
+    threshold: float | None = None  # of the probit likelihood, if the cells are 0/1
 
     @property
     def name(self) -> str:

@@ -66,7 +66,7 @@ class Workspace:
         stage: Stage,
         rng: np.random.Generator,
     ) -> Chain:
-        seed = int(rng.integers(2**31))
+        seed, values = int(rng.integers(2**31)), self.cells.values
         state = ChainState(
             start.name,
             start.arrays(),
@@ -76,5 +76,6 @@ class Workspace:
             hot,
             stage,
             first_rank=max(start.ranks),
+            threshold=float(values.min() + values.max()) / 2 if self.task.is_binary else None,
         )
         return Chain(state, self.cells)
