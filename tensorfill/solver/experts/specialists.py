@@ -18,6 +18,8 @@ from tensorfill.solver.predict.advice import Advice, Consultation
 from tensorfill.solver.prepare.panel import Panel
 
 DYNAMICS, GAUSSIAN, TREES = ("dynamics", "seasonal dynamics"), "Gaussian", ("trees", "trees on the Gaussian")
+# A few series may be unrelated, and then each does best alone. Among many, some are always related.
+_ALONE, _FEW_SERIES = "dynamics of each series", 8
 _PAST_HELPS = (
     0.9  # where neighbouring rows cut the Gaussian's error to less than this share, trees add nothing
 )
@@ -88,6 +90,8 @@ class Specialists:
             recent = partial(dynamics.recent, seed=self.seed, is_late=self.is_late)
             seasonal = partial(dynamics.seasonal, cycles=panel.cycles, seed=self.seed, is_late=self.is_late)
             experts |= dict(zip(DYNAMICS, (recent, seasonal), strict=True))
+            if 1 < width <= _FEW_SERIES:
+                experts[_ALONE] = partial(recent, is_joint=False)
         if panel.across == panel.quantities.axis and 1 < width <= min(MOST_COLUMNS, rows):
             experts[GAUSSIAN] = lambda table: self.row_model(table, None).gaussian.fill(table)
         return experts

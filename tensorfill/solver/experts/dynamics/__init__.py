@@ -19,14 +19,15 @@ _CAUTION = 5  # see `Autoregression.of`
 _BAND_PER_CELL, _SMALL_BAND = 20, 10_000_000  # numbers that the gaps' precision may take
 
 
-def recent(table: Floats, seed: int, is_late: Callable[[], bool]) -> Filling:
+def recent(table: Floats, seed: int, is_late: Callable[[], bool], is_joint: bool = True) -> Filling:
+    """Unless it `is_joint`, each series is filled from its own past and future alone."""
     length = table.shape[1]
     lags = min(FREE_LAGS, max(length // 6, 1))
 
     def fill(group: Floats) -> tuple[Floats, Floats]:
         return Smoother(group, lags, (), _CAUTION, np.random.default_rng(seed)).run(is_late)
 
-    return by_groups(table, _affordable(table) // (lags + 1), False, fill)
+    return by_groups(table, _affordable(table) // (lags + 1) if is_joint else 1, False, fill)
 
 
 def seasonal(table: Floats, cycles: Sequence[int], seed: int, is_late: Callable[[], bool]) -> Filling:
