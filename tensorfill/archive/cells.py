@@ -10,11 +10,11 @@ from numpy.typing import NDArray
 from tensorfill.archive import container
 from tensorfill.archive.axes import AXES_PART, decode_axes, encode_axes
 from tensorfill.archive.container import Arrays, File, Format, Stored
-from tensorfill.core.arrays import Floats
+from tensorfill.core.arrays import Floats, Mask
 from tensorfill.core.axes import Axis
 from tensorfill.core.observations import Observations
 
-CELLS_PARTS = {"cells": r"cells_(shape|values|indices_\d+)", **AXES_PART}
+CELLS_PARTS = {"cells": r"cells_(shape|values|indices_\d+)", "excluded": "cells_excluded", **AXES_PART}
 
 
 @dataclass(frozen=True)
@@ -25,14 +25,15 @@ class Cells:
     values: Floats
     shape: tuple[int, ...]
     axes: tuple[Axis, ...]
+    excluded: Mask | None = None
 
     @staticmethod
     def of(cells: Observations) -> "Cells":
-        return Cells(list(cells.indices.T), cells.values, cells.shape, cells.axes)
+        return Cells(list(cells.indices.T), cells.values, cells.shape, cells.axes, cells.excluded)
 
     def observations(self) -> Observations:
         return Observations(
-            np.stack(self.indices, axis=1, dtype=np.int32), self.values, self.shape, self.axes
+            np.stack(self.indices, axis=1, dtype=np.int32), self.values, self.shape, self.axes, self.excluded
         )
 
 
@@ -42,6 +43,7 @@ def encode_cells(cells: Cells) -> Arrays:
         "cells_shape": np.array(cells.shape, np.int64),
         "cells_values": cells.values,
         **encode_axes(cells.axes),
+        **({} if cells.excluded is None else {"cells_excluded": cells.excluded}),
     }
     for axis, (indices, size) in enumerate(zip(cells.indices, cells.shape, strict=True)):
         _check_range(indices, size)
@@ -57,7 +59,11 @@ def decode_cells(arrays: Stored) -> Cells:
         _check_range(column, size)
         if column.shape != (len(values),):
             raise ValueError("each value needs an index on each axis")
-    return Cells(indices, values, shape, decode_axes(arrays, shape))
+    if (excluded := arrays.get("cells_excluded")) is not None and np.broadcast_shapes(
+        excluded.shape, shape
+    ) != shape:
+        raise ValueError("the excluded cells do not fit the shape")
+    return Cells(indices, values, shape, decode_axes(arrays, shape), excluded)
 
 
 def _check_range(indices: NDArray[Any], size: int) -> None:

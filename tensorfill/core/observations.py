@@ -23,6 +23,9 @@ class Observations:
     values: Floats
     shape: tuple[int, ...]
     axes: tuple[Axis, ...] = ()  # left out, nothing is known about any
+    excluded: Mask | None = (
+        None  # the cells that do not exist, and so are no gaps; it broadcasts to the shape
+    )
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "axes", self.axes or (Axis(),) * self.order)
@@ -37,6 +40,11 @@ class Observations:
     @property
     def quantity_axis(self) -> int | None:
         return next((number for number, axis in enumerate(self.axes) if axis.quantities), None)
+
+    def are_excluded(self, indices: Indices) -> Mask:
+        if self.excluded is None:
+            return np.zeros(len(indices), bool)
+        return np.asarray(np.broadcast_to(self.excluded, self.shape)[tuple(indices.T)])
 
     def quantity_column(self) -> tuple[Indices, int]:
         """Each cell's quantity, and how many there are."""

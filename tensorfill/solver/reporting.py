@@ -76,6 +76,7 @@ def describe(
             *_about_the_fit(holdout, solution.stop_reason, gain if len(experts) == 1 else 1),
             *(_about_fault(fault, cells.axes) for fault in faults),
             *(_about_empty_slices(slices, cells.axes[slices.axis]) for slices in empty),
+            *_about_thin_quantities(cells),
             *solution.warnings,
         ],
     )
@@ -133,6 +134,8 @@ def _empty_slices(cells: Observations) -> list[EmptySlices]:
     for axis, size in enumerate(cells.shape):
         empty = np.ones(size, bool)
         empty[cells.indices[:, axis]] = False
+        if cells.excluded is not None:
+            empty &= ~cells.excluded.all(tuple(other for other in range(cells.order) if other != axis))
         if count := int(np.count_nonzero(empty)):
             first = np.flatnonzero(empty[: size - count + _MOST_INDICES])[:_MOST_INDICES]
             found.append(EmptySlices(axis=axis, count=count, indices=first.tolist()))
@@ -162,6 +165,19 @@ def _about_fault(fault: Fault, axes: Sequence[Axis]) -> str:
     readings = f"{fault.count:,} reading" + "s" * (fault.count > 1)
     text = _FAULTS[fault.kind].format(readings=readings, listed=_listed(named, fault.count))
     return f"{text} Every reading comes back unchanged."
+
+
+def _about_thin_quantities(cells: Observations) -> Iterator[str]:
+    column, count = cells.quantity_column()
+    if count > 1 and prod(cells.shape) > 2 * count:
+        counts = np.bincount(column, minlength=count)
+        for size, words in ((1, "one cell"), (2, "two cells")):
+            if len(thin := np.flatnonzero(counts == size)):
+                named = _listed(
+                    [quote(cells.quantity_name(index), 40) for index in thin[:_MOST_NAMED]], len(thin)
+                )
+                each = " each" * (len(thin) > 1)
+                yield f"The estimates of {named} rest on {words}{each}, and are little more than guesses."
 
 
 def _about_empty_slices(slices: EmptySlices, axis: Axis) -> str:

@@ -62,13 +62,21 @@ class FillSummary(_Record):
     rows_added: int
     cells_filled: int
     gaps_left_out: int = Field(description="Gaps that have no row in the table.")
+    cells_masked: int = Field(
+        default=0, description="Cells that a grid's own mask excludes, which stay empty."
+    )
+    cells_guarded: int = Field(
+        default=0, description="Cells of text that got an apostrophe, to be no formulas."
+    )
 
     def headers(self) -> dict[str, str]:
         return {_header(name): str(count) for name, count in self}
 
     @classmethod
     def from_headers(cls, headers: Mapping[str, str]) -> "FillSummary":
-        return cls(**{name: int(headers[_header(name)]) for name in cls.model_fields})
+        return cls(
+            **{name: int(headers[_header(name)]) for name in cls.model_fields if _header(name) in headers}
+        )
 
 
 def _header(name: str) -> str:

@@ -35,14 +35,18 @@ def adapt(data: Any, options: ReadOptions, limits: Limits) -> tuple[Table | Dens
         table, rebuild = adapt(data.to_frame("value"), options, limits)
         return table, lambda filled: rebuild(filled)["value"].rename(data.name)
     if _is_a(data, "xarray.DataArray"):
-        dense, _ = from_xarray(data.to_dataset(name="the array"), list, limits, "xarray")
+        dense, _ = adapt(
+            data.to_dataset(name="the array"), options.model_copy(update={"variable": []}), limits
+        )
         return dense, lambda filled: data.copy(data=filled)
     if _is_a(data, "xarray.Dataset"):
-        dense, names = from_xarray(data, Guesser(options).variables, limits, "xarray")
-        return dense, lambda filled: to_xarray(filled, data, names)
+        chosen, grid = Guesser(options).variables({"/": data})
+        return from_xarray({"/": data}, chosen, grid, limits, "xarray"), lambda filled: to_xarray(
+            filled, data, chosen
+        )
     if isinstance(data, np.ma.MaskedArray):
-        values = np.where(np.ma.getmaskarray(data), np.nan, _as_array(data.data))
-        return Dense("numpy", values), lambda filled: np.ma.MaskedArray(filled, mask=False)
+        dense = Dense("numpy", _as_array(data.data), masked=np.ma.getmaskarray(data))
+        return dense, lambda filled: np.ma.MaskedArray(filled, mask=False)
     if isinstance(data, np.ndarray | list | tuple):
         return Dense("numpy", _as_array(data)), lambda filled: filled
     other = "impute_file" if isinstance(data, str | os.PathLike) else "fit for the cells of a sparse tensor"
@@ -64,7 +68,11 @@ def save_object(data: Any, folder: Path) -> Path:
         return folder / "array.nc"
     source, _ = adapt(data, ReadOptions.model_validate({}), Limits())
     if isinstance(source, Dense):
-        np.save(folder / "array.npy", source.values, allow_pickle=False)
+        np.save(
+            folder / "array.npy",
+            source.values if source.masked is None else source.numbers(),
+            allow_pickle=False,
+        )
         return folder / "array.npy"
     if len(set(source.headers)) < len(source.headers):
         raise InputError("data", "has two columns of one name; give each its own")

@@ -11,7 +11,7 @@ from tensorfill.core.errors import InputError, TooLargeError
 from tensorfill.core.parameters import Parameters
 
 InputFormat = Literal["csv", "xlsx", "parquet", "npy", "npz", "mat", "netcdf", "tns", "mtx"]
-OutputFormat = Literal["csv", "tsv", "parquet", "xlsx", "npy", "tns", "mtx"]
+OutputFormat = Literal["csv", "tsv", "txt", "parquet", "xlsx", "npy", "nc", "tns", "mtx"]
 
 _MOST_GROWTH = 200
 
@@ -56,7 +56,7 @@ class ReadOptions(_Options):
         None, description="How to read 01/02/2024."
     )
     encoding: Annotated[str, Field(max_length=40)] | None = Field(
-        None, description="The text encoding, if it is not UTF-8, such as cp1252 or utf-16."
+        None, description="The text encoding, such as cp1250. By default, told from the content."
     )
     sheet: Word | None = Field(None, description="The worksheet of an xlsx file.")
     variable: Words = Field([], description="The array in an .npz, .mat or NetCDF file.")

@@ -27,6 +27,8 @@ class Dialect(_Decided):
     separator: str
     is_declared: bool = False  # The first line only names the separator.
     is_padded: bool = False  # Spaces after a separator are no part of the next cell.
+    has_guards: bool = False  # An apostrophe before a formula is no part of its cell.
+    spans: list[tuple[int, int]] = []  # the characters of each column, where columns are lined up
 
 
 class Margins(_Decided):
@@ -38,10 +40,20 @@ class Margins(_Decided):
     lacks_corner: bool = False  # The header begins at the second column.
     units: int = 0  # between the header and the data
     footers: int = 0
+    inner: list[int] = []  # the rows among the data that hold none, counted from 0 in the sheet
 
     @property
     def above(self) -> int:
         return self.titles + self.has_header + self.units
+
+
+class GridPlan(_Decided):
+    """How NetCDF variables are read."""
+
+    group: str = "/"
+    checks_range: bool = False  # Values outside the valid range, and the default fill value, are gaps.
+    mask: str | None = None  # a variable, by its path
+    excluded: list[float | None] = []  # its values at points that do not exist; None is NaN
 
 
 class SourcePlan(_Decided):
@@ -53,6 +65,7 @@ class SourcePlan(_Decided):
     margins: Margins | None = None
     sheet: str | None = None
     arrays: list[str] = []
+    grid: GridPlan = GridPlan()
 
 
 class Roles(_Decided):
@@ -63,6 +76,13 @@ class Roles(_Decided):
     layout: Layout
     categories: list[int] = []  # the last of the values, which hold text
     category_gaps: list[str] = []  # the user's words for a gap among those, in lower case
+    units: dict[
+        int, tuple[str, str]
+    ] = {}  # what stands before and after each number of a column, such as $ or %
+    constants: list[
+        int
+    ] = []  # other columns that an added row shares with all the rest, such as a station's name
+    nested: tuple[int, int] | None = None  # two axes that together are a time, such as years and their weeks
 
     @staticmethod
     def of_cells(order: int, layout: Layout) -> "Roles":
@@ -94,6 +114,10 @@ class AxisPlan(_Decided):
     is_calendar: bool = False  # The columns are a year, a month and so on, and make a time first.
     aliases: dict[str, int] = {}  # the index of each text that is not itself a label
     added: list[list[str]] = []  # for each of several columns, its part of each label that no row has
+    # For each other column that says the same time, its text at those labels.
+    restated: dict[int, list[str]] = {}
+    # When the clocks go back, an hour comes again: the index of each such label, and the rows that have it.
+    again: dict[int, list[int]] = {}
 
 
 class Plan(_Decided):
@@ -103,6 +127,7 @@ class Plan(_Decided):
     gap_words: list[str] = []  # in lower case
     gap_numbers: list[float] = []
     duplicates: str = "error"
+    rounds: bool = False  # In text, an estimate has about as many digits as its column.
     axes: list[AxisPlan]
 
 

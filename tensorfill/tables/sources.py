@@ -1,20 +1,35 @@
 """What every reader gives: a table or a dense array, with nothing interpreted yet."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from tensorfill.core.arrays import Mask
+from tensorfill.core.arrays import Floats, Mask
 from tensorfill.core.errors import InputError
+from tensorfill.tables.failures import unreadable
 from tensorfill.tables.plan import SourcePlan
 
 TextRows = Sequence[Sequence[str]]
 Shapes = Mapping[str, tuple[int, ...]]  # of the arrays in a file, by name
 Choices = Mapping[str, Any]  # the fields of a `SourcePlan` that its reader had to ask for
+
+
+class Line(list[str]):
+    """A row of a sheet, with what it takes to write it again just as it was."""
+
+    text: str | None = None  # in a file of text, without the line's end
+    cells: Sequence[Any] | None = None  # in a worksheet, in their own types
+
+    @staticmethod
+    def of(texts: Iterable[str], text: str | None = None, cells: Sequence[Any] | None = None) -> "Line":
+        line = Line(texts)
+        line.text, line.cells = text, cells
+        return line
 
 
 @dataclass(frozen=True)
@@ -24,12 +39,23 @@ class Style:
     separator: str = ","
     decimal: str = "."
     line_end: str = "\n"
+    encoding: str = "utf-8"
     byte_order_mark: bool = False
     has_header: bool = True
     titles: TextRows = ()  # above the header
     units: TextRows = ()  # between the header and the data
+    inner: Mapping[int, Sequence[str]] = field(default_factory=dict)  # by the blank rows that stand for them
     footers: TextRows = ()
     sheet: str | None = None
+
+    @property
+    def margins(self) -> TextRows:
+        return [*self.titles, *self.units, *self.inner.values(), *self.footers]
+
+    def with_margins(self, change: Callable[[Sequence[str]], Sequence[str]]) -> "Style":
+        titles, units, footers = (list(map(change, rows)) for rows in (self.titles, self.units, self.footers))
+        inner = {number: change(row) for number, row in self.inner.items()}
+        return replace(self, titles=titles, units=units, inner=inner, footers=footers)
 
 
 @dataclass(frozen=True)
@@ -41,7 +67,7 @@ class Numbering:
 
 
 def _unreadable(error: Exception) -> InputError:
-    return InputError("file", "the table is damaged, and cannot be read")
+    return unreadable("a table", error)
 
 
 @dataclass(frozen=True)
@@ -61,6 +87,8 @@ class Table:
     explain: Callable[[Exception], InputError] = _unreadable  # why Polars could not read the frame
     # Given the rows with no value in them, those that only space the table out. By default, none.
     spacers: Callable[[Mask], Mask] = np.zeros_like
+    # For each column of a worksheet that has any, its first formula with no stored value, such as D2.
+    uncomputed: Mapping[int, str] = field(default_factory=dict)
     choices: Choices = field(default_factory=dict)
 
     @property
@@ -93,6 +121,15 @@ class Dense:
     quantity_axis: int | None = None
     notes: Sequence[str] = ()
     choices: Choices = field(default_factory=dict)
+    excluded: Mask | None = None  # the points that do not exist; it broadcasts to the values' shape
+    # For each axis of times in a calendar other than ours: the times as numbers of days, and the days of a year.
+    calendars: Mapping[int, tuple[Floats, float]] = field(default_factory=dict)
+    path: Path | None = None  # of its file
+    masked: Mask | None = None  # more gaps, for a type that has no NaN
+
+    def numbers(self) -> Floats:
+        numbers = np.ascontiguousarray(self.values, np.float64)
+        return numbers if self.masked is None else np.where(self.masked, np.nan, numbers)
 
 
 def source_plan(source: Table | Dense) -> SourcePlan:

@@ -48,12 +48,13 @@ def assert_holds(answer, old, tolerance=ROUNDING):
         assert answer == (pytest.approx(old, rel=tolerance) if isinstance(old, float) else old)
 
 
-def assert_same_download(content, old):
-    """Byte for byte, but for the last digits of the estimates."""
+def assert_same_download(content, old, encoding=None):
+    """Byte for byte, but for the last digits of the estimates, and for the `encoding` of a text."""
     if old.startswith(b"\x93NUMPY"):
         array, old_array = np.load(io.BytesIO(content)), np.load(io.BytesIO(old))
         np.testing.assert_allclose(array, old_array, rtol=ROUNDING, strict=True)
         return
+    content = content.decode(encoding or "utf-8").encode()
     pieces, old_pieces = _ESTIMATE.split(content), _ESTIMATE.split(old)
     assert pieces[::2] == old_pieces[::2]
     numbers = ([float(piece.replace(b",", b".")) for piece in each[1::2]] for each in (pieces, old_pieces))

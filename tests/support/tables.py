@@ -2,12 +2,14 @@
 
 import io
 from datetime import datetime, timedelta
+from types import SimpleNamespace
 
 import numpy as np
 import polars as pl
 
 from tensorfill.archive import dataset_file
-from tensorfill.tables.options import Limits, ReadOptions
+from tensorfill.tables.fill.writers import filled_file
+from tensorfill.tables.options import FillOptions, Limits, ReadOptions
 from tensorfill.tables.read.placing import Placed
 from tensorfill.tables.read.reader import read_dataset, read_file
 from tensorfill.tables.read.rereading import read_again
@@ -42,6 +44,22 @@ def read(path, limits=None, **options):
     dataset = read_dataset(*arguments)
     assert_placed_alike(read_again(path, stored(dataset), {}, Limits()), read_file(*arguments).placed)
     return dataset
+
+
+def filled_copy(path, format="csv", estimate=625.0, **options):
+    """Its every estimate is the one given."""
+
+    def fill(cells, level):
+        return SimpleNamespace(values=np.full(len(cells), float(estimate)), lower=None, upper=None)
+
+    parsed = read_file(path, path.name, ReadOptions(**options), Limits())
+    observed = parsed.dataset.observations
+    model = SimpleNamespace(shape=observed.shape, axes=observed.axes, observations=observed, fill=fill)
+    return filled_file(model, parsed.placed, format, FillOptions(), Limits())
+
+
+def copy_of(*arguments, **options):
+    return b"".join(filled_copy(*arguments, **options).pieces)
 
 
 def stored(dataset):

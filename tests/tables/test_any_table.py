@@ -57,7 +57,7 @@ def texts(draw):
 
 
 def answer(cells, level):
-    return SimpleNamespace(values=np.full(len(cells), 0.625), lower=None, upper=None)
+    return SimpleNamespace(values=np.full(len(cells), 625.0), lower=None, upper=None)
 
 
 @settings(max_examples=150, deadline=None, derandomize=True, database=None)

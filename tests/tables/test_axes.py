@@ -4,11 +4,12 @@ import polars as pl
 import pytest
 
 from tensorfill.tables.read.guess.axes import read_axis
+from tensorfill.tables.read.placing import LabelColumns
 from tests.support.tables import cells, read, write
 
 
 def axis_of(labels, name="label", date_order=None):
-    return read_axis(name, pl.DataFrame({name: labels}), date_order, str)
+    return read_axis(LabelColumns([name], pl.DataFrame({name: labels})), date_order)
 
 
 def test_numbers_are_sorted_and_kept_as_written():
@@ -40,7 +41,7 @@ def test_text_keeps_its_order_whatever_its_padding_or_unicode_form():
 def test_times_are_sorted_and_a_skipped_one_is_spelled_like_the_others(pattern, step):
     labels = [(datetime(2024, 2, 20) + n * step).strftime(pattern) for n in range(20)]
     found = axis_of((labels[:11] + labels[12:])[::-1], "date")
-    assert (found.axis.labels, found.skipped) == (tuple(labels), 1)
+    assert (found.axis.labels, len(found.skipped)) == (tuple(labels), 1)
 
 
 @pytest.mark.parametrize(
@@ -76,7 +77,7 @@ def test_the_hour_that_the_clocks_repeat_is_two_hours():
 def test_weekends_that_never_occur_are_no_gaps():
     days = [datetime(2024, 4, 1) + timedelta(days=n) for n in range(28)]
     found = axis_of([day.date() for day in days if day.weekday() < 5 and day.day != 10])
-    assert (found.size, found.skipped, found.axis.cycles) == (20, 1, (5,))
+    assert (found.size, len(found.skipped), found.axis.cycles) == (20, 1, (5,))
 
 
 def test_irregular_times_are_only_sorted():

@@ -35,6 +35,10 @@ SAVED_AS = {
     "trailing separators": WIDE.replace("\n", ",\n"),
     "typeset minus": WIDE.replace("-3.5", "\N{MINUS SIGN}3.5"),
     "bracketed minus": WIDE.replace("-3.5", "(3.5)"),
+    "UTF-16": WIDE.encode("utf-16"),
+    "UTF-16 with no mark": WIDE.encode("utf-16-be"),
+    "flags": WIDE.replace("1.5", "1.5 b").replace("20\n", "20*\n").replace(",,", ",: c,"),
+    "units in the cells": WIDE.replace(",20\n", ",$20\n").replace("21.25", "$21.25").replace("1022", "$1022"),
     "gzip": gzip.compress(WIDE.encode()),
 }
 
@@ -71,8 +75,7 @@ def test_what_is_passed_over_is_reported(tmp_path, form, note):
         ("gene,71,5\nabc,1,2\ndef,3,4\n", "header", "header=1", 1),
         ("k,v\na,1\nb,<LOD\nc,3\n", "missing", "row 3 has '<LOD' in column 'v'", "<LOD"),
         ("k,v\na,1\nb,inf\nc,3\n", "missing", "row 3 of column 'v' is infinite", "inf"),
-        ("k,v\nZürich,1\n".encode("cp1252"), "encoding", "not UTF-8", "cp1252"),
-        (WIDE.encode("utf-16"), "encoding", "utf-16", "utf-16"),
+        ("Name;Wert\nNord;3.154\nSüd;6.285\n", "decimal", "'3.154'", ","),
     ],
 )
 def test_a_refusal_names_the_cause_and_the_option_that_settles_it(tmp_path, content, option, words, answer):

@@ -27,7 +27,7 @@ def rows_of(path, separator=","):
 def test_observed_cells_come_back_as_written_and_gaps_as_the_model_answers(tmp_path):
     content = WIDE.replace("1.5", "1.50").replace("1022", "1.022e3").replace(",,", ",NA,")
     path, result = fill(tmp_path, content)
-    first, second = pl.Series(result.model.predict([[1, 0], [3, 1]])).cast(pl.String)
+    first, second = result.model.predict([[1, 0], [3, 1]]).round(2)
     assert path.read_text() == content.replace(",NA,", f",{first},").replace(",\n", f",{second}\n")
     assert result.summary.cells_filled == 2
 
@@ -38,7 +38,7 @@ def test_the_copy_keeps_the_style_of_the_file(tmp_path):
     lines = path.read_bytes().decode().split("\r\n")
     assert lines[:4] + lines[-2:] == ["\ufeffLevels", "", *body.split("\n")[:2], "Total;1;2", ""]
     assert "." not in lines[4]
-    assert float(lines[4].split(";")[1].replace(",", ".")) == result.model.predict([[1, 0]])[0]
+    assert float(lines[4].split(";")[1].replace(",", ".")) == result.model.predict([[1, 0]])[0].round(2)
 
 
 def test_a_code_for_missing_is_filled(tmp_path):
@@ -107,12 +107,14 @@ def test_every_format_holds_the_same_table_however_it_is_batched(tmp_path, monke
         name: fill(tmp_path, content, output=f"b.{name}")[0]
         for name in ("parquet", "tsv", "csv.gz", "npy", "xlsx")
     }
-    assert_frame_equal(pl.read_parquet(path["parquet"]), expected, check_exact=True)
+    exact = pl.read_parquet(path["parquet"])
+    assert_frame_equal(exact.with_columns(pl.col(pl.Float64).round(4)), expected, check_exact=True)
+    assert not exact.equals(expected)
     assert_frame_equal(pl.read_csv(path["tsv"], separator="\t"), expected)
     assert_frame_equal(pl.read_csv(gzip.decompress(path["csv.gz"].read_bytes())), expected)
-    np.testing.assert_array_equal(np.load(path["npy"]), expected.drop("time").to_numpy())
+    np.testing.assert_array_equal(np.load(path["npy"]), exact.drop("time").to_numpy())
     header, *rows = openpyxl.load_workbook(path["xlsx"]).active.values
-    assert_frame_equal(pl.DataFrame(rows, schema=header, orient="row"), expected, check_exact=True)
+    assert_frame_equal(pl.DataFrame(rows, schema=header, orient="row"), exact, check_exact=True)
 
 
 def test_in_a_spreadsheet_text_stays_text(tmp_path):
@@ -161,7 +163,10 @@ def test_a_long_table_as_npy_is_its_tensor(tmp_path):
 def test_matrix_market_comes_back_whole(tmp_path):
     content = "%%MatrixMarket matrix coordinate integer general\n2 2 3\n1 1 1\n2 1 2\n2 2 4\n"
     path, result = fill(tmp_path, content, "a.mtx", "b.mtx")
-    assert scipy.io.mmread(path).toarray().tolist() == [[1, result.model.predict([[0, 1]])[0]], [2, 4]]
+    assert scipy.io.mmread(path).toarray().tolist() == [
+        [1, result.model.predict([[0, 1]])[0].round(1)],
+        [2, 4],
+    ]
 
 
 def test_the_input_is_never_overwritten(tmp_path):

@@ -55,13 +55,13 @@ def test_indices_and_a_value_are_a_long_table(tmp_path):
     assert names(read(write(tmp_path, table("i,j,k,value", rows)))) == ["i", "j", "k"]
 
 
-def test_ratings_with_a_timestamp_need_their_axes_named(tmp_path):
+@pytest.mark.parametrize("header", ["userId,movieId,rating,timestamp", "who,what,stars,time"])
+def test_ratings_with_a_timestamp_are_users_by_films(tmp_path, header):
     rng = np.random.default_rng(0)
-    rows = [(n // 4, rng.integers(1000) * 4 + n % 4, rng.integers(1, 6), 10**9 + n * n) for n in range(80)]
-    path = write(tmp_path, table("user,movie,rating,timestamp", rows))
-    with pytest.raises(InputError, match="axes=user,movie with value=rating"):
-        read(path)
-    assert read(path, axes=["user", "movie"], value="rating").reading.ignored == ["timestamp"]
+    pairs = [(user, film) for user in range(30) for film in rng.choice(200, 20, replace=False)]
+    rows = [(*pair, rng.integers(1, 6), 10**9 + 7 * n * n) for n, pair in enumerate(pairs)]
+    dataset = read(write(tmp_path, table(header, rows)))
+    assert (names(dataset), dataset.reading.ignored) == (header.split(",")[:2], header.split(",")[3:])
 
 
 def test_records_whose_labels_repeat_keep_their_own_rows(tmp_path):
@@ -99,7 +99,7 @@ def test_a_cell_given_twice_with_one_value_merges(tmp_path):
 def test_a_cell_given_twice_with_two_values_is_refused_unless_duplicates_says(tmp_path, choice, value):
     path = write(tmp_path, LONG + "\n2024-05-13,South,3.5\n")
     with pytest.raises(
-        InputError, match=r"rows 3 and 8 .* '2024-05-13', 'South'; pass duplicates="
+        InputError, match=r"rows 3 and 8 .* '2024-05-13', 'South'; pass layout=wide.*duplicates="
     ) as refusal:
         read(path)
     assert (refusal.value.field, refusal.value.rows) == ("duplicates", [3, 8])
@@ -126,9 +126,9 @@ def test_a_log_of_events_may_be_one_series_or_several(tmp_path):
         read(write(tmp_path, table("t,sensor,v", rows)))
 
 
-def test_amounts_with_units_are_named_as_not_filled(tmp_path):
-    reading = read(write(tmp_path, "k,share,v\na,5%,1\nb,,2\nc,7.5 %,3\n")).reading
-    assert "To have 'share' filled" in reading.notes[-1]
+def test_amounts_in_several_units_are_named_as_not_filled(tmp_path):
+    reading = read(write(tmp_path, "k,mass,v\na,5 kg,1\nb,,2\nc,750 g,3\n")).reading
+    assert "To have 'mass' filled" in reading.notes[-1]
 
 
 @pytest.mark.parametrize("header", ["name,code,1960,1961,1962", "name,code,007,003,012", ",code,8,3,5"])

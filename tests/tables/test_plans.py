@@ -64,7 +64,7 @@ def test_an_upload_with_no_plan_is_filled_as_it_was_read_then(name, released_upl
     for file, download in JOBS[name]["filled"].items():
         options = dict(download["options"])
         filled = filled_file(model, placed, options.pop("format", "csv"), FillOptions(**options), Limits())
-        assert_same_download(b"".join(filled.pieces), files[f"downloads/{name}/{file}"])
+        assert_same_download(b"".join(filled.pieces), files[f"downloads/{name}/{file}"], filled.encoding)
 
 
 @pytest.mark.parametrize("name", UPLOADS)

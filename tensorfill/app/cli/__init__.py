@@ -5,6 +5,7 @@ import typer
 from tensorfill.app.cli.impute import impute
 from tensorfill.app.cli.model_options import CommandWithModelOptions
 from tensorfill.app.cli.serve import serve
+from tensorfill.app.cli.terminal import printable
 from tensorfill.app.cli.token import token
 from tensorfill.app.cli.worker import worker
 from tensorfill.core.errors import TensorfillError
@@ -26,4 +27,4 @@ def main() -> None:
     try:
         app(prog_name="tensorfill")
     except TensorfillError as error:
-        raise SystemExit(f"Error: {error}") from None
+        raise SystemExit("\n".join(map(printable, f"Error: {error}".split("\n")))) from None

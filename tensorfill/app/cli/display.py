@@ -5,6 +5,7 @@ from math import log
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
+from tensorfill.app.cli.terminal import printable
 from tensorfill.core.report import Progress, Report
 from tensorfill.tables.account import FillSummary, Reading, counted
 
@@ -37,7 +38,7 @@ class Display:
 
     def say(self, line: str) -> None:
         if not self._quiet:
-            print(_printable(line), flush=True)
+            print(printable(line), flush=True)
 
     def reading(self, reading: Reading) -> None:
         self.say(f"Read {self._source.name} ({reading.describe()}).")
@@ -67,6 +68,11 @@ class Display:
         if summary.gaps_left_out:
             remedy = "--rows=all adds their rows, within a limit; --save-model lets you query any"
             self.say(f"  Left out {counted(summary.gaps_left_out, 'gap')} that no row holds: {remedy}.")
+        if summary.cells_masked:
+            self.say(f"  Left {counted(summary.cells_masked, 'cell')} empty, which the file's mask excludes.")
+        if summary.cells_guarded:
+            guarded = counted(summary.cells_guarded, "cell")
+            self.say(f"  Put an apostrophe before {guarded} that a spreadsheet would take for a formula.")
         self.say(report.summary)
         for line in _scores(report):
             self.say(f"  {line}")
@@ -74,7 +80,7 @@ class Display:
             named = [f"{name} {weight:.0%}" for name, weight in experts.items() if weight >= _LEAST_SHOWN]
             self.say(f"  Answered by: {'; '.join(named)}.")
         for warning in report.warnings:
-            print(_printable(f"Warning: {warning}"), file=sys.stderr)
+            print(printable(f"Warning: {warning}"), file=sys.stderr)
 
 
 def _new_bar() -> "rich.progress.Progress":
@@ -109,10 +115,3 @@ def _scores(report: Report) -> list[str]:
         errors = f"error {own.rmse:<9.4g} against {own.rival_rmse:.4g} for {own.rival}" if own else ""
         lines.append(f"{each.name:{width}}  {each.kind:8}  {each.verdict:8}  {errors}".rstrip())
     return lines
-
-
-def _printable(text: str) -> str:
-    """A label must not be able to move the cursor, nor a terminal's encoding to end the run."""
-    encoding = sys.stdout.encoding or "utf-8"
-    text = "".join(character if character.isprintable() else "?" for character in text)
-    return text.encode(encoding, "replace").decode(encoding)

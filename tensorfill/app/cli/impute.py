@@ -24,7 +24,10 @@ def impute(
     output: Annotated[
         Path,
         typer.Option(
-            "--output", "-o", metavar="OUT", help="The filled copy: .csv, .tsv, .parquet, .xlsx or .npy."
+            "--output",
+            "-o",
+            metavar="OUT",
+            help="The filled copy: .csv, .tsv, .txt, .parquet, .xlsx, .npy or .nc.",
         ),
     ],
     server: Annotated[

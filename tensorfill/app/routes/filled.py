@@ -1,5 +1,6 @@
 """A finished job's own table, with its gaps filled."""
 
+import codecs
 from collections.abc import AsyncIterator
 from pathlib import Path, PurePath
 from typing import TYPE_CHECKING, Annotated, Any
@@ -29,6 +30,8 @@ MEDIA_TYPES = {
     "parquet": "application/vnd.apache.parquet",
     "xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
     "npy": NPY,
+    "nc": "application/x-netcdf",
+    "txt": "text/plain",
     "tns": "text/plain",
     "mtx": "text/plain",
 }
@@ -36,7 +39,7 @@ A_TABLE: dict[int | str, dict[str, Any]] = {200: {"content": dict.fromkeys(MEDIA
 
 
 class FilledOptions(FillOptions, defer_build=False):
-    format: OutputFormat = Field("csv", description="tns and mtx are for a file that came so.")
+    format: OutputFormat = Field("csv", description="nc, tns and mtx are for a file that came so.")
 
 
 async def _turn(caller: CurrentCaller) -> AsyncIterator[Path]:
@@ -71,7 +74,17 @@ def download_filled(
     disposition = f"attachment; filename*=utf-8''{name}" if "%" in name else f'attachment; filename="{name}"'
     headers = filled.summary.headers() | {"Content-Disposition": disposition}
     pieces = filled.pieces if request.method == "GET" else ()
-    return StreamingResponse(pieces, headers=headers, media_type=MEDIA_TYPES[options.format])
+    return StreamingResponse(
+        pieces, headers=headers, media_type=MEDIA_TYPES[options.format] + _charset(filled.encoding)
+    )
+
+
+def _charset(encoding: str | None) -> str:
+    return (
+        ""
+        if encoding is None
+        else f"; charset={codecs.lookup(encoding).name.replace('cp125', 'windows-125')}"
+    )
 
 
 def _read_again(caller: Caller, dataset: DatasetRecord, folder: Path) -> "Placed | PlacedArray":

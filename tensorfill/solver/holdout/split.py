@@ -89,13 +89,24 @@ def single_cells(cells: Observations, share: float, rng: np.random.Generator) ->
 def like_the_gaps(cells: Observations, share: float, rng: np.random.Generator) -> Split:
     """Sparse cells whose gaps could all be chance give single cells."""
     cells = _without_empty_quantities(cells)
-    if share * len(cells) >= PARTS and len(cells) < prod(cells.shape):
-        lengths = in_threads(lambda axis: _gap_length(cells, axis), range(cells.order))
-        if any(lengths) or 2 * len(cells) > prod(cells.shape):
+    no_gaps = _with_the_excluded(cells)
+    if share * len(cells) >= PARTS and len(no_gaps) < prod(cells.shape):
+        lengths = in_threads(lambda axis: _gap_length(no_gaps, axis), range(cells.order))
+        if any(lengths) or 2 * len(no_gaps) > prod(cells.shape):
             held, gaps = _under_moved_gaps(cells, lengths, share, rng)
             if len(held) >= PARTS:
                 return Split.of(len(cells), held, gaps, _pattern(lengths, cells))
     return single_cells(cells, share, rng)
+
+
+def _with_the_excluded(cells: Observations) -> Observations:
+    """Cells that do not exist are no gaps to imitate."""
+    if cells.excluded is None:
+        return cells
+    indices = np.vstack(
+        [cells.indices, np.argwhere(np.broadcast_to(cells.excluded, cells.shape))], dtype=np.int32
+    )
+    return replace(cells, indices=indices, values=np.zeros(len(indices)))
 
 
 def _without_empty_quantities(cells: Observations) -> Observations:
@@ -105,7 +116,10 @@ def _without_empty_quantities(cells: Observations) -> Observations:
         return cells
     indices, shape = cells.indices.copy(), list(cells.shape)
     indices[:, axis], shape[axis] = (np.cumsum(used) - 1)[column], int(used.sum())
-    return replace(cells, indices=indices, shape=tuple(shape))
+    excluded = (
+        None if cells.excluded is None else np.broadcast_to(cells.excluded, cells.shape).compress(used, axis)
+    )
+    return replace(cells, indices=indices, shape=tuple(shape), excluded=excluded)
 
 
 def _pattern(lengths: Sequence[float], cells: Observations) -> str:
@@ -239,7 +253,7 @@ def _covered(
     """
     along, size = series.axis, cells.shape[series.axis]
     sources = ((cells.indices[rows] + shift) % cells.shape).astype(np.int32)
-    around, is_gap = series.around(sources), series.at(sources, 0) == NONE
+    around, is_gap = series.around(sources), (series.at(sources, 0) == NONE) & ~cells.are_excluded(sources)
     is_empty = is_gap & (around.before == NONE) & (around.after == NONE)
     is_inner = is_gap & (around.before != NONE) & (around.after != NONE)
     # A held run that touched another gap would be longer than the real ones are.
@@ -253,7 +267,11 @@ def _covered(
     for end, rank in ((0, before), (size - 1, after)):
         sources[:, along] = end
         around = series.around(sources)
-        lost = np.where(series.at(sources, 0) == NONE, around.back if end else around.ahead, 0)
+        lost = np.where(
+            (series.at(sources, 0) == NONE) & ~cells.are_excluded(sources),
+            around.back if end else around.ahead,
+            0,
+        )
         is_under = (rank < np.minimum(lost, _MOST_OF_ONE * share * length)) & ~is_empty
         begins[is_under], at_an_end = end, at_an_end | is_under
     sources[:, along] = begins

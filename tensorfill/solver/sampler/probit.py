@@ -16,7 +16,7 @@ _FARTHEST = 5  # noise deviations; single precision has no chances beyond
 def draw_hidden(
     values: Singles, fitted: Singles, noise: float, threshold: float, rng: np.random.Generator
 ) -> tuple[Singles, float]:
-    """The hidden values, and the threshold in their units. `values` has two distinct numbers, and `noise` is a variance."""
+    """The hidden values, and the threshold in their units. `noise` is a variance."""
     mean = values.mean()
     deviations = np.where(values > mean, np.float32(noise**0.5), np.float32(-(noise**0.5)))
     margins = ((fitted - threshold) / deviations).clip(-_FARTHEST, _FARTHEST)

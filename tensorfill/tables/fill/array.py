@@ -9,11 +9,12 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from tensorfill.core.arrays import Floats
+from tensorfill.core.arrays import Floats, Indices, Mask
 from tensorfill.core.axes import Axis
 from tensorfill.core.errors import TooLargeError
 from tensorfill.core.observations import Observations
 from tensorfill.tables.account import FillSummary
+from tensorfill.tables.fill.columns import EXACT_INTEGERS
 from tensorfill.tables.fill.table import BATCH_CELLS, FilledTable, Filler, fill_gaps, layer_names
 from tensorfill.tables.options import FillOptions, Limits
 from tensorfill.tables.plan import Roles
@@ -48,9 +49,14 @@ def filled_array(
     if isinstance(placed, PlacedArray):
         source = placed.source.values
         shape, dtype = source.shape, source.dtype if source.dtype.kind == "f" else dtype
-        gaps, left_out = int(np.isnan(placed.values).sum()), prod(model.shape) - source.size
-        summary = FillSummary(rows=shape[0], rows_added=0, cells_filled=gaps, gaps_left_out=left_out)
+        gaps, left_out = int(placed.is_gap.sum()), prod(model.shape) - source.size
+        masked = int(np.isnan(placed.values).sum()) - gaps
+        summary = FillSummary(
+            rows=shape[0], rows_added=0, cells_filled=gaps, gaps_left_out=left_out, cells_masked=masked
+        )
         layers = _array_layers(model, placed, options)
+        if _needs_its_own_type(source):
+            dtype, layers = source.dtype, _with_the_observed(layers, source.ravel(), placed.is_gap.ravel())
     elif placed.roles.layout == "wide":
         table = FilledTable(model, placed, options, limits)
         shape, summary = (table.summary.rows, len(placed.roles.numbers)), table.summary
@@ -72,12 +78,32 @@ def check_tensor(placed: Placed, limits: Limits) -> None:
 
 
 def _array_layers(model: Filler, placed: PlacedArray, options: FillOptions) -> Iterator[list[Floats]]:
-    flat = placed.values.reshape(-1)
+    flat, gaps = placed.values.reshape(-1), placed.is_gap.reshape(-1)
     for start in range(0, len(flat), BATCH_CELLS):
-        values = flat[start : start + BATCH_CELLS]
-        positions = np.unravel_index(start + np.flatnonzero(np.isnan(values)), placed.values.shape)
+        values, is_gap = flat[start : start + BATCH_CELLS], gaps[start : start + BATCH_CELLS]
+        positions = np.unravel_index(start + np.flatnonzero(is_gap), placed.values.shape)
         cells = [axis.codes[position] for axis, position in zip(placed.axes, positions, strict=True)]
-        yield fill_gaps(model, values, cells, options)
+        yield fill_gaps(model, values, is_gap, cells, options)
+
+
+def _needs_its_own_type(array: NDArray[Any]) -> bool:
+    """Whether double precision would change some of its values."""
+    is_integer = array.dtype.kind in "iu" and array.itemsize == 8
+    return array.itemsize > 8 or (is_integer and max(int(array.max()), -int(array.min())) >= EXACT_INTEGERS)
+
+
+def _with_the_observed(
+    layers: Iterator[list[Floats]], source: NDArray[Any], is_gap: Mask
+) -> Iterator[list[Floats]]:
+    for start, block in zip(range(0, len(source), BATCH_CELLS), layers, strict=True):
+        rows = slice(start, start + BATCH_CELLS)
+        estimates = [np.where(is_gap[rows], each, 0) for each in block]
+        typed = [
+            (each if source.dtype.kind == "f" else each.round()).astype(source.dtype) for each in estimates
+        ]
+        # With an interval there are three layers of values, and then any mark.
+        count = 3 if len(block) > 2 else 1
+        yield [np.where(is_gap[rows], each, source[rows]) for each in typed[:count]] + typed[count:]
 
 
 def _tensor_layers(model: Filler, options: FillOptions) -> Iterator[list[Floats]]:
@@ -90,10 +116,10 @@ def _tensor_layers(model: Filler, options: FillOptions) -> Iterator[list[Floats]
         inside = slice(*np.searchsorted(keys, [start, start + len(values)]))
         values[keys[inside] - start] = observed.values[order[inside]]
         cells = np.unravel_index(start + np.flatnonzero(np.isnan(values)), model.shape)
-        yield fill_gaps(model, values, list(cells), options)
+        yield fill_gaps(model, values, np.isnan(values), list(cells), options)
 
 
-def long_table(observations: Observations, axes: Sequence[Axis]) -> Placed:
+def long_table(observations: Observations, axes: Sequence[Axis], source: PlacedArray | None) -> Placed:
     """A row for each observed cell, in order, for a source that was no table."""
     order = np.lexsort(observations.indices.T[::-1])
     row_axes, columns = [], []
@@ -104,5 +130,29 @@ def long_table(observations: Observations, axes: Sequence[Axis]) -> Placed:
             pl.Series(codes.astype(np.int64) + axis.origin) if labels is None else labels.gather(codes)
         )
     values = observations.values[order]
-    table = Table("cells", keyed([*columns, pl.Series(values)]), [*(axis.name for axis in axes), "value"])
-    return Placed(table, Roles.of_cells(len(axes), "long"), None, row_axes, None, values[:, None])
+    cells = pl.Series(values)
+    if source is not None and source.rounds:
+        cells = _in_the_source_s_type(cells, source, observations.indices[order])
+    table = Table("cells", keyed([*columns, cells]), [*(axis.name for axis in axes), "value"])
+    return Placed(
+        table,
+        Roles.of_cells(len(axes), "long"),
+        None,
+        row_axes,
+        None,
+        values[:, None],
+        excluded=source.excluded if source else None,
+        rounds=source is None or source.rounds,
+    )
+
+
+def _in_the_source_s_type(cells: pl.Series, source: PlacedArray, indices: Indices) -> pl.Series:
+    """Single precision has fewer digits than double would show, and a large integer more."""
+    array = source.source.values
+    if array.dtype.kind in "iu" and _needs_its_own_type(array):
+        positions = [
+            np.argsort(axis.codes)[np.searchsorted(np.sort(axis.codes), own)]
+            for axis, own in zip(source.axes, indices.T, strict=True)
+        ]
+        return pl.Series(array.reshape(source.values.shape)[tuple(positions)])
+    return cells.cast(pl.Float32) if array.dtype == np.float32 else cells

@@ -15,6 +15,7 @@ from tensorfill.tables.options import OutputFormat
 def output_format(output: Path, *sources: Path) -> OutputFormat:
     """Also refuses, before any work is done, an output that could not or must not be written."""
     format = Path(output.name.lower().removesuffix(".gz")).suffix[1:]
+    format = "txt" if format == "dat" else format
     if format not in get_args(OutputFormat):
         raise InputError("output", f"its name should end in one of .{', .'.join(get_args(OutputFormat))}")
     check_writable(output, "output", *sources)

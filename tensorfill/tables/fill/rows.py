@@ -20,10 +20,17 @@ class RowPlan:
     order: tuple[int, ...] = ()  # the axes of that grid, slowest first
 
 
+def count_excluded(placed: Placed) -> int:
+    """The rows that cannot exist."""
+    if placed.excluded is None:
+        return 0
+    return int(np.count_nonzero(placed.excluded)) * (prod(placed.row_shape) // placed.excluded.size)
+
+
 def rows_to_add(placed: Placed, choice: str, limits: Limits) -> int:
     """`choice` is the `rows` option."""
     height = len(placed.values)
-    absent = prod(placed.row_shape) - placed.distinct_rows
+    absent = prod(placed.row_shape) - placed.distinct_rows - count_excluded(placed)
     most = max(height, limits.added_cells // len(placed.roles.values))
     if choice == "all" and absent > most:
         problem = f"all would add {absent:,} rows, and the limit is {most:,}"
@@ -43,6 +50,8 @@ def plan_rows(placed: Placed, choice: str, limits: Limits) -> RowPlan:
     given = placed.row_keys(order)
     is_absent = np.ones(prod(placed.row_shape), bool)
     is_absent[given] = False
+    if placed.excluded is not None:
+        is_absent &= ~np.broadcast_to(placed.excluded, placed.row_shape).transpose(order).ravel()
     added, steps = np.flatnonzero(is_absent), np.diff(given)
     if (steps >= 0).all():  # In a sorted table, new rows go in their place.
         places = np.searchsorted(given, added)

@@ -1,6 +1,8 @@
 """A user's table with its gaps filled, a batch of rows at a time."""
 
+from collections import deque
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import cached_property
 from math import prod
 from typing import TYPE_CHECKING, TypeAlias
@@ -10,11 +12,14 @@ import polars as pl
 
 from tensorfill.core.arrays import Floats, Integers, Mask
 from tensorfill.tables.account import FillSummary, counted, listed
-from tensorfill.tables.fill.rows import ADDED, plan_rows
+from tensorfill.tables.fill.columns import filled_type, with_levels, with_numbers, with_texts
+from tensorfill.tables.fill.digits import Digits
+from tensorfill.tables.fill.rows import ADDED, count_excluded, plan_rows
 from tensorfill.tables.options import FillOptions, Limits
-from tensorfill.tables.read.levels import as_cells, level_texts
+from tensorfill.tables.read.levels import level_texts
+from tensorfill.tables.read.numbers import NUMBER_LIKE
 from tensorfill.tables.read.placing import Placed
-from tensorfill.tables.read.spellings import Codes
+from tensorfill.tables.read.spellings import Codes, from_text
 from tensorfill.tables.sources import TextRows, key
 
 if TYPE_CHECKING:
@@ -25,12 +30,13 @@ Filler: TypeAlias = "Model | NewSlices"
 BATCH_CELLS = 500_000
 
 
-def fill_gaps(model: Filler, values: Floats, cells: list[Codes], options: FillOptions) -> list[Floats]:
-    """`values` with its NaNs filled from `cells`, which are their indices in order; then the layers asked for.
+def fill_gaps(
+    model: Filler, values: Floats, is_gap: Mask, cells: list[Codes], options: FillOptions
+) -> list[Floats]:
+    """`values` with its gaps filled from `cells`, which are their indices in order; then the layers asked for.
 
     The interval of a cell that was given is its value alone.
     """
-    is_gap = np.isnan(values)
     layers = [values.copy() for _ in range(1 if options.level is None else 3)]
     if len(cells[0]):
         answer = model.fill(np.stack(cells, axis=1, dtype=np.int32), level=options.level)
@@ -47,19 +53,14 @@ def _has_gaps(cells: pl.Series) -> bool:
     return cells.has_nulls() or (cells.dtype == pl.String and level_texts(cells, ()).has_nulls())
 
 
-def _with_levels(cells: pl.Series, numbers: Floats, is_gap: Mask, levels: tuple[str, ...]) -> pl.Series:
-    texts = pl.Series(levels, dtype=pl.String).gather(np.where(is_gap, numbers, 0).astype(np.int64))
-    new = as_cells(texts, cells.dtype)
-    return new.zip_with(pl.Series(is_gap), cells.cast(new.dtype))
-
-
 class FilledTable:
     def __init__(self, model: Filler, placed: Placed, options: FillOptions, limits: Limits) -> None:
         self.placed, self._model, self._options = placed, model, options
         self._rows = plan_rows(placed, options.rows, limits)
+        self._types: dict[int, pl.DataType] = {}
         height, width = placed.values.shape
         added, gaps = len(self._rows.sources) - height, np.isnan(placed.values).sum(axis=0)
-        held = (placed.distinct_rows + added) * width
+        held = (placed.distinct_rows + added + count_excluded(placed)) * width
         self.summary = FillSummary(
             rows=height + added,
             rows_added=added,
@@ -132,27 +133,111 @@ class FilledTable:
             cells = [index[rows] for index in indices]
             if placed.column_axis is not None:
                 cells.append(placed.column_axis.codes[columns])
-            yield batch, indices, is_gap, fill_gaps(self._model, values, cells, self._options)
+            yield batch, indices, is_gap, fill_gaps(self._model, values, is_gap, cells, self._options)
 
     def batches(self, as_written: bool) -> Iterator[pl.DataFrame]:
-        """With `as_written`, a column of numbers that came as text stays text, and so keeps every character."""
-        names = layer_names(self._options)
-        for batch, indices, is_gap, (values, *extras) in self.layers():
+        """With `as_written`, numbers become text, in which a cell that came as text keeps every character."""
+        for batch, indices, is_gap, layers in self.layers():
             columns = self._unfilled(batch, indices)
             for position, column in enumerate(self.placed.roles.values):
-                old, numbers = columns[column], values[:, position]
-                if column in self.levels:
-                    columns[column] = _with_levels(old, numbers, is_gap[:, position], self.levels[column])
-                elif as_written and old.dtype == pl.String:
-                    columns[column] = self._written_into(old, numbers, np.flatnonzero(is_gap[:, position]))
-                elif column in self.changed_columns or old.dtype == pl.String:
-                    columns[column] = pl.Series(numbers).cast(
-                        old.dtype if old.dtype.is_float() else pl.Float64
+                own = dict(
+                    zip(
+                        ["value", *layer_names(self._options)],
+                        (each[:, position] for each in layers),
+                        strict=True,
                     )
+                )
+                old, gaps = columns[column], is_gap[:, position]
+                columns[column] = self._filled(position, old, own["value"], gaps, as_written)
                 for name in self._layers_of(column):
-                    layer = extras[names.index(name)][:, position]
-                    columns.append(pl.Series(layer).cast(bool if name == "filled" else float))
+                    if name == "filled":
+                        columns.append(pl.Series(gaps))
+                    elif as_written and self.placed.rounds:
+                        columns.append(
+                            self._as_text(position, pl.Series(own[name]), own[name], gaps, ("", ""))
+                        )
+                    else:
+                        columns.append(pl.Series(own[name]))
             yield pl.DataFrame([cells.alias(key(column)) for column, cells in enumerate(columns)])
+
+    def sections(self, as_written: bool) -> Iterator[pl.DataFrame | TextRows]:
+        """The batches, with the margins in their places."""
+        style, start = self.placed.table.style, 0
+        places = (
+            np.searchsorted(np.maximum.accumulate(self.source_rows()), list(style.inner))
+            if style.inner
+            else ()
+        )
+        waiting = deque(zip(map(int, places), style.inner.values(), strict=True))
+        yield self.rows_above
+        for batch in self.batches(as_written):
+            while waiting and waiting[0][0] < start + len(batch):
+                place, row = waiting.popleft()
+                yield from (batch[: place - start], [row])
+                batch, start = batch[place - start :], place
+            yield batch
+            start += len(batch)
+        yield [*(row for _, row in waiting), *style.footers]
+
+    def texts(self) -> Iterator[pl.DataFrame]:
+        """All the text that the rows can hold."""
+        yield self._given
+        if self.summary.rows_added:
+            yield from (cells.to_frame() for _, cells in self._labels.values() if cells is not None)
+        yield from (pl.DataFrame({"levels": own}) for own in self.levels.values())
+
+    def flagged_cells(self) -> dict[tuple[int, int], str]:
+        """The observed numbers that have a flag or a unit, by their row here and their column."""
+        found, sources = dict[tuple[int, int], str](), self._rows.sources
+        places = np.flatnonzero(sources != ADDED)
+        for position, column in enumerate(self.placed.roles.numbers):
+            if (
+                cells := self._given.to_series(column)
+            ).dtype == pl.String and column not in self.placed.roles.units:
+                is_dressed = ~cells.str.strip_chars().str.contains(NUMBER_LIKE).fill_null(True).to_numpy()
+                rows = np.flatnonzero(is_dressed & ~np.isnan(self.placed.values[:, position]))
+                found |= {
+                    (place, column): text
+                    for place, text in zip(places[rows].tolist(), cells.gather(rows), strict=True)
+                }
+        return found
+
+    def _filled(
+        self, position: int, old: pl.Series, numbers: Floats, is_gap: Mask, as_written: bool
+    ) -> pl.Series:
+        placed, column = self.placed, self.placed.roles.values[position]
+        if column in self.levels:
+            return with_levels(old, numbers, is_gap, self.levels[column])
+        is_text = old.dtype == pl.String
+        if not is_text and column not in self.changed_columns:
+            return old
+        # In a frame or a workbook, text such as 5% would be another value as a number.
+        keeps_unit = column in placed.roles.units and placed.table.format != "csv"
+        if (is_text and (as_written or keeps_unit)) or (
+            as_written and placed.rounds and old.dtype != pl.Duration
+        ):
+            return self._as_text(position, old, numbers, is_gap, placed.roles.units.get(column, ("", "")))
+        if column not in self._types:
+            self._types[column] = filled_type(self._given.to_series(column), placed.values[:, position])
+        return with_numbers(old, numbers, is_gap, self._types[column])
+
+    def _as_text(
+        self, position: int, old: pl.Series, numbers: Floats, is_gap: Mask, unit: tuple[str, str]
+    ) -> pl.Series:
+        estimates = numbers[is_gap]
+        texts = (
+            self._digits.texts(estimates, position)
+            if self.placed.rounds
+            else pl.Series(estimates).cast(pl.String)
+        )
+        return with_texts(old, texts, is_gap, self.placed.table.style.decimal, unit)
+
+    @cached_property
+    def _digits(self) -> Digits:
+        types = self._given.dtypes
+        return Digits.of(
+            self.placed.numbers, [types[column] == pl.Float32 for column in self.placed.roles.numbers]
+        )
 
     @cached_property
     def levels(self) -> dict[int, tuple[str, ...]]:
@@ -183,12 +268,6 @@ class FilledTable:
             columns[column] = new.cast(columns[column].dtype).zip_with(is_added, columns[column])
         return columns
 
-    def _written_into(self, cells: pl.Series, numbers: Floats, rows: Integers) -> pl.Series:
-        text = pl.Series(numbers[rows]).cast(pl.String)
-        if self.placed.table.style.decimal == ",":
-            text = text.str.replace(".", ",", literal=True)
-        return cells.scatter(rows, text) if len(rows) else cells
-
     @cached_property
     def _given(self) -> pl.DataFrame:
         frame = self.placed.table.collect(self.placed.table.frame)
@@ -198,7 +277,7 @@ class FilledTable:
     def _labels(self) -> dict[int, tuple[int, pl.Series | None]]:
         """What an added row holds: for each column, the axis that decides it, and its cell for each index.
 
-        That is the label columns, and any other that follows from one of them, as a donor's status does.
+        That is the label columns, and any other that is constant or follows from one of them, as a donor's status does.
         """
         placed, columns = self.placed, self._given.get_columns()
         found: dict[int, tuple[int, pl.Series | None]] = {}
@@ -206,12 +285,25 @@ class FilledTable:
         for number, (group, axis) in enumerate(zip(placed.roles.axes, placed.row_axes, strict=True)):
             for position, column in enumerate(group):
                 found[column] = number, None if axis.cells is None else axis.cells.to_series(position)
-            if others and len(placed.row_axes) > 1 and 2 * axis.size <= len(axis.codes):
+            may_follow = others and len(placed.row_axes) > 1 and 2 * axis.size <= len(axis.codes)
+            if may_follow or axis.plan.restated:
                 examples = pl.repeat(None, axis.size, dtype=pl.UInt32, eager=True)
                 indices, rows = np.unique(axis.codes, return_index=True)
                 examples = examples.scatter(indices, rows.astype(np.uint32))
-                for column in others - found.keys():
+                for column in (others - found.keys() if may_follow else set()) | axis.plan.restated.keys():
                     cells = columns[column].gather(examples)
-                    if cells.gather(axis.codes).equals(columns[column]):
+                    if texts := axis.plan.restated.get(column):
+                        found[column] = number, _with_texts_at(cells, axis.skipped, texts)
+                    elif cells.gather(axis.codes).equals(columns[column]):
                         found[column] = number, cells
+        for column in others.intersection(placed.roles.constants):
+            if not columns[column].dtype.is_object() and columns[column].n_unique() == 1:
+                found[column] = 0, columns[column].new_from_index(0, placed.row_axes[0].size)
         return found
+
+
+def _with_texts_at(cells: pl.Series, rows: Integers, texts: list[str]) -> pl.Series:
+    """Not where its type has no room for them, as an enumeration may not."""
+    with suppress(pl.exceptions.PolarsError):
+        return cells.scatter(rows, from_text(pl.Series(texts), cells.dtype))
+    return cells

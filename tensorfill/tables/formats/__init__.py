@@ -3,7 +3,7 @@
 import gzip
 import zipfile
 import zlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from importlib import import_module
@@ -11,13 +11,16 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Protocol
 
-from tensorfill.core.errors import InputError, TensorfillError
+from tensorfill.core.errors import InputError
+from tensorfill.tables.failures import reading_as
 from tensorfill.tables.formats.sheets import Sheet
 from tensorfill.tables.options import Limits
-from tensorfill.tables.plan import Dialect, Margins
+from tensorfill.tables.plan import Dialect, GridPlan, Margins
 from tensorfill.tables.sources import Dense, Shapes, Table
 
 if TYPE_CHECKING:
+    import xarray
+
     from tensorfill.tables.formats.excel import Workbook
 
 ZIP = b"PK\x03\x04"
@@ -27,7 +30,7 @@ _READERS = {
     "parquet": "parquet.read_parquet",
     "npy": "arrays.read_npy",
     "npz": "arrays.read_npz",
-    "mat": "arrays.read_mat",
+    "mat": "matlab.read_mat",
     "netcdf": "netcdf.read_netcdf",
     "tns": "coordinates.read_tns",
     "mtx": "coordinates.read_mtx",
@@ -38,15 +41,16 @@ class Chooser(Protocol):
     """Settles what a file leaves open: by guessing, from a stored plan, or from an old data set's reading."""
 
     @property
-    def encoding(self) -> str | None: ...
-
-    @property
     def named_arrays(self) -> Sequence[str]:
         """The arrays that are known to be wanted before the file is opened."""
 
     def format(self, path: Path) -> str: ...
 
-    def dialect(self, first_lines: Callable[[int], list[str]]) -> Dialect: ...
+    def encoding(self, path: Path) -> str | None:
+        """None for UTF-8."""
+
+    def dialect(self, path: Path) -> Dialect:
+        """Of a file in UTF-8."""
 
     def margins(self, sheet: Sheet) -> Margins: ...
 
@@ -55,8 +59,8 @@ class Chooser(Protocol):
     def array(self, numeric: Shapes) -> str:
         """The one array to read."""
 
-    def variables(self, numeric: Shapes) -> list[str]:
-        """The arrays to read, where several may be."""
+    def variables(self, groups: Mapping[str, "xarray.Dataset"]) -> tuple[list[str], GridPlan]:
+        """The NetCDF variables to read, and how. Groups are named by their paths."""
 
 
 @dataclass(frozen=True)
@@ -72,30 +76,17 @@ class File:
 @contextmanager
 def open_source(path: Path, chooser: Chooser, limits: Limits) -> Iterator[Table | Dense]:
     with TemporaryDirectory(prefix="tensorfill-", dir=limits.scratch) as folder:
-        if beginning(path).startswith(b"\x1f\x8b"):
-            path = _gunzip(path, Path(folder, "unpacked"), limits)
+        given, path = path, unpacked(path, Path(folder, "unpacked"), limits)
         limits.check_bytes(path.stat().st_size)
         if beginning(path).startswith(ZIP):
-            with refusing_damage("a zip archive"), zipfile.ZipFile(path) as archive:
+            with reading_as("a zip archive"), zipfile.ZipFile(path) as archive:
                 limits.check_bytes(sum(member.file_size for member in archive.infolist()))
         if (format := chooser.format(path)) not in _READERS:
             raise InputError("file", f"is of the format {format}, which needs a newer Tensorfill")
         module, function = _READERS[format].split(".")
         reader = getattr(import_module(f"{__name__}.{module}"), function)
         source = reader(File(path, chooser, limits, Path(folder)))
-        yield replace(source, choices={**source.choices, "encoding": chooser.encoding})
-
-
-@contextmanager
-def refusing_damage(kind: str) -> Iterator[None]:
-    """Libraries that parse binary formats raise every kind of exception at a damaged file, and some panic."""
-    try:
-        yield
-    except BaseException as error:
-        is_failure = isinstance(error, Exception) or type(error).__name__ == "PanicException"
-        if not is_failure or isinstance(error, TensorfillError | MemoryError | ImportError):
-            raise
-        raise InputError("file", f"is damaged, cut short, or not {kind}") from error
+        yield replace(source, path=given) if isinstance(source, Dense) else source
 
 
 def beginning(path: Path) -> bytes:
@@ -103,13 +94,16 @@ def beginning(path: Path) -> bytes:
         return file.read(32)
 
 
-def _gunzip(path: Path, target: Path, limits: Limits) -> Path:
+def unpacked(path: Path, target: Path, limits: Limits) -> Path:
+    """`path` itself, unless it is gzipped."""
+    if not beginning(path).startswith(b"\x1f\x8b"):
+        return path
     try:
-        with path.open("rb") as packed, gzip.open(packed) as stream, target.open("wb") as unpacked:
+        with path.open("rb") as packed, gzip.open(packed) as stream, target.open("wb") as copy:
             while block := stream.read(1 << 20):
-                limits.check_bytes(unpacked.tell() + len(block))
-                limits.check_growth(packed.tell(), unpacked.tell())
-                unpacked.write(block)
+                limits.check_bytes(copy.tell() + len(block))
+                limits.check_growth(packed.tell(), copy.tell())
+                copy.write(block)
     except (gzip.BadGzipFile, EOFError, zlib.error):
         raise InputError("file", "is a gzip file that is damaged or cut short") from None
     return target

@@ -1,7 +1,6 @@
-"""NumPy's .npy and .npz, and MATLAB's .mat. No pickle is ever loaded."""
+"""NumPy's .npy and .npz. No pickle is ever loaded."""
 
 import zipfile
-from dataclasses import replace
 from math import prod
 from typing import IO, Any
 
@@ -11,14 +10,13 @@ from numpy.lib import format as npy
 from tensorfill.core.axes import quote
 from tensorfill.core.errors import InputError
 from tensorfill.tables.account import listed
-from tensorfill.tables.formats import File, refusing_damage
+from tensorfill.tables.failures import reading_as
+from tensorfill.tables.formats import File
 from tensorfill.tables.sources import Dense, Shapes, Table, cell_table
-
-_MATLAB_NUMBERS = ("double", "single", "sparse", "int", "uint")
 
 
 def read_npy(file: File) -> Dense:
-    with refusing_damage("a .npy file"), file.path.open("rb") as binary:
+    with reading_as("a .npy file"), file.path.open("rb") as binary:
         _checked_shape(binary, file)
         binary.seek(0)
         return Dense("npy", npy.read_array(binary, allow_pickle=False))
@@ -26,12 +24,12 @@ def read_npy(file: File) -> Dense:
 
 def read_npz(file: File) -> Table | Dense:
     """One dense array, a matrix saved by SciPy, or the `indices`, `values` and `shape` that `fit` takes."""
-    with refusing_damage("an .npz file"), zipfile.ZipFile(file.path) as archive, np.load(file.path) as arrays:
+    with reading_as("an .npz file"), zipfile.ZipFile(file.path) as archive, np.load(file.path) as arrays:
         shapes = {name: _checked_shape(archive.open(f"{name}.npy"), file, name) for name in arrays}
         if not file.chooser.named_arrays and {"format", "data", "shape"} <= shapes.keys():
             from scipy.sparse import load_npz
 
-            return _sparse_table("npz", load_npz(file.path))
+            return sparse_table("npz", load_npz(file.path))
         if not file.chooser.named_arrays and {"indices", "values", "shape"} <= shapes.keys():
             indices, values, shape = arrays["indices"], arrays["values"], arrays["shape"]
             if values.ndim != 1 or shape.ndim != 1 or indices.shape != (len(values), len(shape)):
@@ -42,26 +40,6 @@ def read_npz(file: File) -> Table | Dense:
         numeric = {name: shape for name, shape in shapes.items() if shape}
         name, about = choose_array(file, numeric, list(shapes))
         return Dense("npz", arrays[name], **about)
-
-
-def read_mat(file: File) -> Table | Dense:
-    from scipy.io import loadmat, matlab, whosmat
-    from scipy.sparse import issparse
-
-    with refusing_damage("a .mat file"):
-        if matlab.matfile_version(file.path, appendmat=False)[0] == 2:
-            from tensorfill.tables.formats.netcdf import read_hdf5_mat
-
-            return read_hdf5_mat(file)
-        found = {name: (shape, kind) for name, shape, kind in whosmat(file.path, appendmat=False)}
-        shapes = {name: shape for name, (shape, kind) in found.items() if kind.startswith(_MATLAB_NUMBERS)}
-        name, about = choose_array(file, shapes, list(found))
-        if found[name][1] != "sparse":
-            file.limits.check_cells(prod(shapes[name]))
-        array = loadmat(file.path, appendmat=False, variable_names=[name], spmatrix=False)[name]
-        if issparse(array):
-            return replace(_sparse_table("mat", array), **about)
-        return Dense("mat", np.asarray(array), **about)
 
 
 def choose_array(file: File, numeric: Shapes, names: list[str]) -> tuple[str, dict[str, Any]]:
@@ -85,7 +63,7 @@ def _checked_shape(binary: IO[bytes], file: File, name: str | None = None) -> tu
     return shape if dtype.kind in "fiuc" else ()
 
 
-def _sparse_table(format: str, matrix: Any) -> Table:
+def sparse_table(format: str, matrix: Any) -> Table:
     if hasattr(matrix, "check_format"):
         matrix.check_format()
     cells = matrix.tocoo()

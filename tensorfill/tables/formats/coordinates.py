@@ -7,23 +7,25 @@ from pathlib import Path
 import polars as pl
 
 from tensorfill.core.errors import InputError
-from tensorfill.tables.formats import File, refusing_damage
-from tensorfill.tables.formats.delimited import as_utf8, explain_text, first_lines, scan_text
+from tensorfill.tables.failures import reading_as
+from tensorfill.tables.formats import File
+from tensorfill.tables.formats.delimited import explain_text, scan_text
+from tensorfill.tables.formats.text import as_utf8, first_lines
 from tensorfill.tables.sources import Dense, Numbering, Table, coordinate_headers, key
 
 _MOST_COMMENTS = 10_000
 
 
 def read_tns(file: File) -> Table:
-    path = as_utf8(file)
+    path, encoding = as_utf8(file)
     skipped, fields = _first_record(first_lines(path, _MOST_COMMENTS))
     if len(fields) < 2:
         raise InputError("file", f"line {skipped + 1} should hold a cell's indices and then its value")
-    return _read_cells(file, path, "tns", skipped, len(fields) - 1)
+    return replace(_read_cells(file, path, "tns", skipped, len(fields) - 1), choices={"encoding": encoding})
 
 
 def read_mtx(file: File) -> Table | Dense:
-    path = as_utf8(file)
+    path, encoding = as_utf8(file)
     lines = first_lines(path, _MOST_COMMENTS)
     skipped, sizes = _first_record(lines)
     banner = lines[0].lower().split()
@@ -39,8 +41,8 @@ def read_mtx(file: File) -> Table | Dense:
         from scipy.io import mmread
 
         file.limits.check_cells(height * width)
-        with refusing_damage("a Matrix Market file"):
-            return Dense("mtx", mmread(path, spmatrix=False))  # type: ignore[arg-type]
+        with reading_as("a Matrix Market file"):
+            return Dense("mtx", mmread(path, spmatrix=False), choices={"encoding": encoding})  # type: ignore[arg-type]
     table = _read_cells(file, path, "mtx", skipped + 1, 2)
     cells = table.collect(table.frame)
     file.limits.check_cells(cells.height * cells.width)
@@ -51,7 +53,9 @@ def read_mtx(file: File) -> Table | Dense:
         table = replace(
             table, notes=[f"The matrix is {symmetry}, so each entry also gives its mirror image."]
         )
-    return replace(table, frame=cells.lazy(), numbering=Numbering(1, (height, width)))
+    return replace(
+        table, frame=cells.lazy(), numbering=Numbering(1, (height, width)), choices={"encoding": encoding}
+    )
 
 
 def _mirror(cells: pl.DataFrame, negate: bool) -> pl.DataFrame:
@@ -73,7 +77,7 @@ def _read_cells(file: File, path: Path, format: str, skipped: int, order: int) -
     file.limits.check_columns(order + 1)
     tidied = file.scratch / "tidied"
     line = pl.col("line").str.replace(r"^\s*[#%].*", "").str.strip_chars(" \t\r\ufeff")
-    with refusing_damage("a text file"):
+    with reading_as("a text file"):
         lines = pl.scan_lines(path, glob=False).select(line.str.replace_all(r"\s{2,}|\t", " "))
         lines.sink_csv(tidied, include_header=False, quote_style="never")
     return Table(

@@ -1,8 +1,7 @@
 """One worksheet of an xlsx workbook."""
 
-import re
 import zipfile
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime, time
 from typing import Any
@@ -13,29 +12,37 @@ from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 from tensorfill.core.axes import label_text, quote
 from tensorfill.core.errors import InputError
 from tensorfill.tables.account import listed
-from tensorfill.tables.formats import File, refusing_damage
-from tensorfill.tables.formats.sheets import Top
-from tensorfill.tables.sources import Style, Table, TextRows, keyed
+from tensorfill.tables.failures import reading_as
+from tensorfill.tables.formats import File
+from tensorfill.tables.formats.sheets import Top, margin_notes
+from tensorfill.tables.formats.worksheet_xml import check_extent, uncomputed_formulas
+from tensorfill.tables.sources import Line, Style, Table, TextRows, keyed
 
 Rows = list[list[Any]]
-_CELL_WITH_CONTENT = re.compile(rb'<(?:\w+:)?c\s(?:[^>]*?\s)?r=["\']([A-Za-z]+)(\d+)["\'][^>]*(?<!/)>')
-_BYTES_PER_CELL = 32
 
 
 def read_xlsx(file: File) -> Table:
-    with refusing_damage("an xlsx workbook"):
-        _check_extent(file)
+    with reading_as("an xlsx workbook"), zipfile.ZipFile(file.path) as archive:
+        check_extent(archive, file.limits)
         with CalamineWorkbook.from_path(file.path) as opened:
             workbook = Workbook(opened)
             sheet = _Worksheet(workbook.rows(name := file.chooser.sheet(workbook)))
-    margins = file.chooser.margins(sheet)
-    top, footers = Top.of(sheet.head(margins.above), margins), sheet.tail(margins.footers)
-    body = sheet.rows[margins.above : len(sheet.rows) - margins.footers]
-    if not body:
+        margins = file.chooser.margins(sheet)
+        rows = range(margins.above, len(sheet.cells) - margins.footers)
+        uncomputed = uncomputed_formulas(archive, name, rows)
+    if not (body := sheet.cells[rows.start : rows.stop]):
         raise InputError("file", "has no rows under its header")
+    top, inner = Top.of(sheet.head(margins.above), margins), {}
+    for row in (number - margins.above for number in margins.inner):
+        inner[row], body[row] = _as_line(body[row]), [""] * len(body[row])
     columns = [_as_series(cells) for cells in zip(*body, strict=True)]
     style = Style(
-        has_header=margins.has_header, titles=top.titles, units=top.units, footers=footers, sheet=name
+        has_header=margins.has_header,
+        titles=top.titles,
+        units=top.units,
+        inner=inner,
+        footers=sheet.tail(margins.footers),
+        sheet=name,
     )
     others = [other for other in workbook.names if other != name]
     notes = [f"Read sheet {quote(name)}, and not {listed(others)}."] if others else []
@@ -45,7 +52,8 @@ def read_xlsx(file: File) -> Table:
         top.headers(len(columns)),
         first_row=margins.above + 1,
         style=style,
-        notes=notes + top.notes(footers),
+        notes=notes + margin_notes(style),
+        uncomputed=uncomputed,
         choices={"sheet": name, "margins": margins},
     )
 
@@ -76,37 +84,25 @@ class Workbook:
 class _Worksheet:
     """A `Sheet`."""
 
-    rows: Rows
+    cells: Rows
+    is_aligned = False
+
+    def rows(self) -> Iterator[Line]:
+        return map(_as_line, self.cells)
 
     def head(self, count: int) -> TextRows:
-        return _as_text(self.rows[:count])
+        return list(map(_as_line, self.cells[:count]))
 
     def tail(self, count: int) -> TextRows:
-        return _as_text(self.rows[-count:] if count else [])
-
-
-def _check_extent(file: File) -> None:
-    """A sheet is read as a full rectangle, so one stray cell in its far corner would take all memory."""
-    with zipfile.ZipFile(file.path) as archive:
-        for member in archive.infolist():
-            height, letters, carried = 0, {b"A"}, b""
-            with archive.open(member) as xml:
-                while block := xml.read(1 << 22):
-                    if cells := _CELL_WITH_CONTENT.findall(carried + block):
-                        letters.update(column for column, _ in cells)
-                        height = max(height, *map(int, {row for _, row in cells}))
-                    carried = block[-1000:]
-            width = max(sum((c - 64) * 26**n for n, c in enumerate(name.upper()[::-1])) for name in letters)
-            file.limits.check_cells(height * width)
-            file.limits.check_bytes(height * width * _BYTES_PER_CELL)
+        return list(map(_as_line, self.cells[-count:] if count else []))
 
 
 def _text(cell: object) -> str:
     return label_text(cell).removesuffix(".0") if isinstance(cell, float | bool) else str(cell)
 
 
-def _as_text(rows: Rows) -> TextRows:
-    return [[_text(cell) for cell in row] for row in rows]
+def _as_line(cells: Sequence[Any]) -> Line:
+    return Line.of(map(_text, cells), cells=cells)
 
 
 def _as_series(cells: Sequence[Any]) -> pl.Series:

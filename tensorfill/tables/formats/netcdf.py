@@ -1,68 +1,30 @@
-"""NetCDF, and MATLAB's version 7.3, which is also HDF5. Both need the netcdf extra."""
+"""NetCDF, which needs the netcdf extra."""
 
-from importlib.util import find_spec
-from math import prod
-from pathlib import Path
+from contextlib import ExitStack
+from typing import Any
 
-import numpy as np
-
-from tensorfill.core.errors import InputError
-from tensorfill.tables.formats import File, refusing_damage
-from tensorfill.tables.formats.arrays import choose_array
+from tensorfill.tables.failures import reading_as
+from tensorfill.tables.formats import File
+from tensorfill.tables.formats.hdf5 import refuse_links, require_extra
 from tensorfill.tables.formats.xarray_objects import from_xarray
 from tensorfill.tables.sources import Dense
 
+# Indexing loads the coordinates, so it waits until their sizes have been checked. Times are decoded one by one.
+_LAZILY: dict[str, Any] = {"create_default_indexes": False, "decode_times": False, "decode_timedelta": False}
+
 
 def read_netcdf(file: File) -> Dense:
-    _require_extra()
+    require_extra()
     import h5py
     import xarray
 
-    with refusing_damage("a NetCDF file"):
-        if is_hdf5 := h5py.is_hdf5(file.path):
-            _refuse_links(file.path)
-        engine = "h5netcdf" if is_hdf5 else "scipy"
-        # Opening a file loads its coordinates, so their sizes are checked with nothing decoded or indexed.
-        with xarray.open_dataset(
-            file.path, engine=engine, decode_cf=False, create_default_indexes=False
-        ) as raw:
-            file.limits.check_cells(sum(raw.sizes.values()))
-        with xarray.open_dataset(file.path, engine=engine, decode_timedelta=False) as variables:
-            return from_xarray(variables, file.chooser.variables, file.limits, "netcdf")[0]
-
-
-def read_hdf5_mat(file: File) -> Dense:
-    _require_extra()
-    import h5py
-
-    _refuse_links(file.path)
-    with h5py.File(file.path) as root:
-        shapes = {
-            name: item.shape
-            for name, item in root.items()
-            if isinstance(item, h5py.Dataset)
-            and item.dtype.kind in "fiu"
-            and item.attrs.get("MATLAB_class") not in (b"char", b"logical")
-        }
-        name, about = choose_array(file, shapes, list(root))
-        file.limits.check_cells(prod(shapes[name]))
-        return Dense("mat", np.asarray(root[name]).T, **about)  # MATLAB stores its axes in reverse.
-
-
-def _require_extra() -> None:
-    if not all(find_spec(module) for module in ("h5netcdf", "h5py", "xarray")):
-        raise InputError("file", "is NetCDF or HDF5, which needs Tensorfill installed with its netcdf extra")
-
-
-def _refuse_links(path: Path) -> None:
-    """HDF5 can take its data from other files, which would let an upload read those of the server."""
-    import h5py
-
-    def points_outside(name: str, link: object) -> bool | None:
-        item = root[name] if isinstance(link, h5py.HardLink) else None
-        is_stored_outside = isinstance(item, h5py.Dataset) and bool(item.external or item.is_virtual)
-        return isinstance(link, h5py.ExternalLink) or is_stored_outside or None
-
-    with h5py.File(path) as root:
-        if root.visititems_links(points_outside):
-            raise InputError("file", "takes its data from other files; save a copy that holds them itself")
+    with reading_as("a NetCDF file"), ExitStack() as opened:
+        if h5py.is_hdf5(file.path):
+            refuse_links(file.path)
+            groups = xarray.open_groups(file.path, engine="h5netcdf", phony_dims="access", **_LAZILY)
+        else:
+            groups = {"/": xarray.open_dataset(file.path, engine="scipy", **_LAZILY)}
+        for group in groups.values():
+            opened.callback(group.close)
+        file.limits.check_cells(sum(sum(group.sizes.values()) for group in groups.values()))
+        return from_xarray(groups, *file.chooser.variables(groups), file.limits, "netcdf")

@@ -44,9 +44,7 @@ def to_pandas(filled: "FilledTable", frame: "pandas.DataFrame") -> "pandas.DataF
         if position in filled.changed_columns and position in filled.levels:
             columns.append(_with_levels(column, cells))
         elif position in filled.changed_columns:
-            is_nullable = column.dtype.kind in "iuf" and not isinstance(column.dtype, np.dtype)
-            dtype = column.dtype if column.dtype.kind == "f" else "Float64" if is_nullable else "float64"
-            columns.append(pandas.Series(cells.to_numpy(), dtype=dtype))
+            columns.append(pandas.Series(cells.to_numpy(), dtype=_filled_type(column.dtype, cells.dtype)))
         else:
             columns.append(_with_added_rows(column.reset_index(drop=True), rows, cells.filter(is_added)))
     result: pandas.DataFrame = pandas.concat(columns[len(levels) :], axis=1).set_axis(frame.columns, axis=1)
@@ -61,6 +59,14 @@ def to_pandas(filled: "FilledTable", frame: "pandas.DataFrame") -> "pandas.DataF
     return result
 
 
+def _filled_type(old: Any, new: pl.DataType) -> Any:
+    """Integers become floating point, unless the filled column has stayed what it was."""
+    if old.kind in "fm" or new == pl.String or (new.is_integer() and old.kind in "iu"):
+        return old
+    is_nullable = old.kind in "iu" and not isinstance(old, np.dtype)
+    return "int64" if new.is_integer() else "Float64" if is_nullable else "float64"
+
+
 def _index_levels(frame: "pandas.DataFrame") -> list["pandas.Series[Any]"]:
     index = frame.index
     if index.nlevels == 1 and index.name is None and index.dtype.kind in "iu":
@@ -70,9 +76,14 @@ def _index_levels(frame: "pandas.DataFrame") -> list["pandas.Series[Any]"]:
 
 def as_polars(column: "pandas.Series[Any]") -> pl.Series:
     """Numbers and booleans as they are, and all else as text, which needs no Arrow."""
-    if column.dtype.kind in "iuf":
-        is_plain = column.dtype.kind != "f" and not column.hasnans
-        return pl.Series(column.to_numpy() if is_plain else column.to_numpy(np.float64, na_value=np.nan))
+    if column.dtype.kind == "f":
+        return pl.Series(column.to_numpy(np.float64, na_value=np.nan))
+    if column.dtype.kind in "iu":
+        dtype: Any = getattr(column.dtype, "numpy_dtype", None)
+        whole = pl.Series(column.to_numpy(dtype, na_value=0) if dtype else column.to_numpy())
+        return whole.scatter(np.flatnonzero(column.isna()), None) if column.hasnans else whole
+    if column.dtype.kind == "m" and column.hasnans:  # With no gap, it may be labels.
+        return pl.Series(column.to_numpy("timedelta64[ns]"))
     codes, distinct = _distinct(column)
     if column.dtype == object and all(isinstance(cell, float) for cell in distinct):
         return as_polars(column.astype("Float64"))

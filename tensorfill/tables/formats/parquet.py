@@ -2,12 +2,13 @@
 
 import polars as pl
 
-from tensorfill.tables.formats import File, refusing_damage
+from tensorfill.tables.failures import reading_as
+from tensorfill.tables.formats import File
 from tensorfill.tables.sources import Table, key
 
 
 def read_parquet(file: File) -> Table:
-    with refusing_damage("a Parquet file"):
+    with reading_as("a Parquet file"):
         frame = pl.scan_parquet(file.path, glob=False, hive_partitioning=False)
         headers = frame.collect_schema().names()
         file.limits.check_columns(len(headers))

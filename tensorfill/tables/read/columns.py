@@ -12,9 +12,12 @@ from tensorfill.core.errors import InputError
 from tensorfill.tables.options import Limits
 from tensorfill.tables.plan import Roles
 from tensorfill.tables.read.head import Head
-from tensorfill.tables.read.numbers import Notation
+from tensorfill.tables.read.numbers import Notation, without_unit
+from tensorfill.tables.read.questions import about_missing
 from tensorfill.tables.read.spellings import as_text
 from tensorfill.tables.sources import Table, key
+
+_MOST_WORDS = 8  # with more, they are no codes
 
 
 def load_columns(
@@ -26,19 +29,31 @@ def load_columns(
     """
     table, types = head.table, head.rows.schema
     for column in roles.numbers:
-        if not ((dtype := types[key(column)]).is_numeric() or dtype in (pl.String, pl.Null, pl.Boolean)):
+        if not (
+            (dtype := types[key(column)]).is_numeric()
+            or dtype in (pl.String, pl.Null, pl.Boolean, pl.Duration)
+        ):
             raise InputError("value", f"column {quote(table.name(column))} is of type {dtype}, not numbers")
     texts = [column for column in roles.numbers if types[key(column)] == pl.String]
-    seen = _stacked(head.rows, texts)
+    bare = [
+        without_unit(pl.col(key(column)), unit) for column, unit in roles.units.items() if column in texts
+    ]
+    seen = _stacked(head.rows.with_columns(bare), texts)
     decimal = find_decimal(seen)
-    frame = None if head.is_whole or decimal == "," else _load_plain(head, roles, seen)
+    frame = (
+        None
+        if head.is_whole or decimal == "," or bare or pl.Duration in types.dtypes()
+        else _load_plain(head, roles, seen)
+    )
     if frame is not None:
         limits.check_cells(frame.height * len(table.headers))
         return frame, decimal or "."
 
     labels = [_labels(head, column) for column in roles.label_columns + roles.categories]
-    typed = pl.col([key(column) for column in set(roles.numbers) - set(texts)]).cast(pl.Float64)
-    frame = table.collect(table.frame.select(*labels, pl.col([key(column) for column in texts]), typed))
+    typed = [as_numbers(pl.col(key(c)), types[key(c)]) for c in set(roles.numbers) - set(texts)]
+    frame = table.collect(
+        table.frame.select(*labels, pl.col([key(column) for column in texts]), *typed).with_columns(bare)
+    )
     limits.check_cells(frame.height * len(table.headers))
     cells, height = _stacked(frame, texts), frame.height
     notation = replace(head.notation, decimal=decimal or find_decimal(cells) or ".")
@@ -46,9 +61,20 @@ def load_columns(
     if len(bad):
         columns, rows = np.divmod(bad.to_numpy(), height)
         first = int(np.argmin(rows))
-        raise _not_a_number(table, texts[columns[first]], cells[bad[first]], np.unique(rows), notation)
+        raise _not_a_number(
+            table,
+            texts[columns[first]],
+            cells.gather(bad.gather(np.argsort(rows, kind="stable"))),
+            np.unique(rows),
+            notation,
+        )
     parsed = (numbers.slice(n * height, height).alias(key(column)) for n, column in enumerate(texts))
     return frame.with_columns(parsed), notation.decimal
+
+
+def as_numbers(cells: pl.Expr, dtype: pl.DataType) -> pl.Expr:
+    """A duration counts in seconds."""
+    return cells.dt.total_seconds(fractional=True) if dtype == pl.Duration else cells.cast(pl.Float64)
 
 
 def _stacked(frame: pl.DataFrame, columns: list[int]) -> pl.Series:
@@ -94,22 +120,32 @@ def _plain_labels(head: Head, column: int) -> pl.Expr:
     return _labels(head, column)
 
 
-def _not_a_number(table: Table, column: int, cell: str, rows: Integers, notation: Notation) -> InputError:
-    rows = rows + table.first_row
-    problem = f"row {rows[0]} has {quote(cell)} in column {quote(table.name(column))}, which is not a number"
+def _not_a_number(
+    table: Table, column: int, cells: pl.Series, rows: Integers, notation: Notation
+) -> InputError:
+    """`cells` are all that are neither numbers nor gaps. The first is in `column`."""
+    rows, words = rows + table.first_row, cells.str.strip_chars().unique(maintain_order=True)
+    problem = (
+        f"row {rows[0]} has {quote(cells[0])} in column {quote(table.name(column))}, which is not a number"
+    )
     other = "," if notation.decimal == "." else "."
-    if not len(replace(notation, decimal=other).parse(pl.Series([cell]))[1]):
+    if not len(replace(notation, decimal=other).parse(words[:1])[1]):
         remedy = f"correct it, or pass decimal={other}"
         return InputError("decimal", f"{problem} as the others are written; {remedy}", rows)
-    remedy = f"pass missing={cell.strip()[:30]} if it is a gap, or name the columns to fill in value"
-    return InputError("missing", f"{problem}; correct it, {remedy}", rows)
+    if len(words) > _MOST_WORDS or (words.str.len_chars() > 30).any():
+        others = f", nor are {len(words) - 1:,} other texts" * (len(words) > 1)
+        return InputError(
+            "value", f"{problem}{others}; correct that, or name the columns to fill in value", rows
+        )
+    return about_missing(problem, words.to_list(), rows)
 
 
 def rows_with_content(table: Table, roles: Roles, frame: pl.DataFrame, notation: Notation) -> Integers | None:
     """None if that is all of them. A row that lacks a label must be blank."""
     is_empty = frame.select(pl.all_horizontal(pl.col(map(key, roles.values)).is_null())).to_series()
     if not roles.axes:
-        spacers = table.spacers(is_empty.to_numpy()) if is_empty.any() else is_empty.to_numpy()
+        spacers = table.spacers(is_empty.to_numpy()).copy() if is_empty.any() else np.zeros(len(frame), bool)
+        spacers[list(table.style.inner)] = True
         return np.flatnonzero(~spacers) if spacers.any() and not spacers.all() else None
     lacking = pl.DataFrame([_is_blank(frame[key(column)], is_empty) for column in roles.label_columns])
     is_lacking = lacking.select(pl.any_horizontal(pl.all())).to_series()

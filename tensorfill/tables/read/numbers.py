@@ -1,4 +1,4 @@
-"""Numbers as people write them: decimal commas, grouped thousands, and the usual spellings of a gap."""
+"""Numbers as people write them: decimal commas, grouped thousands, flags, units, and the spellings of a gap."""
 
 import re
 from collections.abc import Collection, Sequence
@@ -11,11 +11,27 @@ from tensorfill.core.arrays import Floats
 
 GAP_WORDS = frozenset(
     {"", "na", "n/a", "n.a.", "nan", "-nan", "null", "none", "nil", "missing", "<na>", "\\n", "nat"}
-    | {"-", "--", "---", "\N{EN DASH}", "\N{EM DASH}", ".", "..", "?"}
+    | {
+        "-",
+        "--",
+        "---",
+        "\N{EN DASH}",
+        "\N{EM DASH}",
+        ".",
+        "..",
+        "...",
+        "\N{HORIZONTAL ELLIPSIS}",
+        "?",
+        ":",
+        "***",
+        "****",
+    }
     | {"#n/a", "#na", "#nv", "#div/0!", "#value!", "#num!", "#null!", "#ref!", "#name?"}
 )
 NUMBER_LIKE = r"^[(+\-\u2212]?[.,]?\d[\d.,' \u00a0\u202f\u2019]*([eE][+-]?\d+)?[)\-]?$"
 _NUMBER_LIKE = re.compile(NUMBER_LIKE)
+# A mark after a number, for one that is provisional or estimated, say. No letter that may multiply it is one.
+FLAG = r"(\s*[*#†‡]+|\s+([bcdefiprsuz]{1,3}|[AEPRS])|\s*[(\[][A-Za-z*]{1,3}[)\]]|[eprsE])\s*$"
 HUGE = 1e19  # a code of this size has more digits than a file keeps
 _SPACES = r" '\u2019"
 
@@ -38,7 +54,8 @@ class Notation:
     def gaps(self, cells: pl.Series) -> pl.Series:
         if cells.is_empty():
             return cells.is_null()
-        return cells.str.strip_chars().str.to_lowercase().is_in(list(self.gap_words)).fill_null(True)
+        texts = cells.str.strip_chars().str.to_lowercase().str.replace(r"^:\s+\w{1,3}$", ":")  # with a flag
+        return texts.is_in(list(self.gap_words)).fill_null(True)
 
     def parse(self, cells: pl.Series) -> tuple[pl.Series, pl.Series]:
         """Text as numbers, and the rows whose text is neither a number nor a gap."""
@@ -55,9 +72,15 @@ class Notation:
         return numbers, rows
 
     def _parse_dressed(self, cells: pl.Series) -> pl.Series:
-        """Numbers with padding, grouped thousands, or a minus written as accountants or typesetters do."""
+        """Numbers with padding, a flag, grouped thousands, or a minus written as accountants or typesetters do."""
         group = "[" + ("," if self.decimal == "." else ".") + _SPACES + "]"
-        text = pl.first().str.normalize("NFKC").str.strip_chars().str.replace("\N{MINUS SIGN}", "-")
+        text = (
+            pl.first()
+            .str.normalize("NFKC")
+            .str.strip_chars()
+            .str.replace(FLAG, "")
+            .str.replace("\N{MINUS SIGN}", "-")
+        )
         text = text.str.replace(r"^\((.*)\)$", "-${1}").str.replace(r"^(.*\d)-$", "-${1}")
         grouped = text.str.contains(rf"^[+-]?[1-9]\d{{0,2}}({group}\d{{3}})+([{self.decimal}]\d*)?$")
         plain = (
@@ -65,6 +88,13 @@ class Notation:
         )
         number = plain.str.replace(",", ".").cast(pl.Float64, strict=False)
         return cells.to_frame().select(number).to_series()
+
+
+def without_unit(cells: pl.Expr, unit: tuple[str, str]) -> pl.Expr:
+    """A sign may stand on either side of a currency's."""
+    for part in filter(None, map(str.strip, unit)):
+        cells = cells.str.replace(rf"\s*{pl.escape_regex(part)}\s*", "")
+    return cells
 
 
 def blank_codes(values: Floats, codes: Sequence[float]) -> tuple[Floats, list[int]]:

@@ -3,7 +3,7 @@
 import operator
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from math import prod
 from typing import Any, Protocol
@@ -11,12 +11,12 @@ from typing import Any, Protocol
 import numpy as np
 import polars as pl
 
-from tensorfill.core.arrays import Floats, Integers
+from tensorfill.core.arrays import Floats, Integers, Mask
 from tensorfill.core.axes import Axis, quote
 from tensorfill.core.errors import InputError
 from tensorfill.core.parameters import MAX_AXIS_LENGTH, MAX_ORDER
 from tensorfill.tables.account import counted
-from tensorfill.tables.plan import Roles
+from tensorfill.tables.plan import Group, Roles
 from tensorfill.tables.read.columns import rows_with_content
 from tensorfill.tables.read.head import Head
 from tensorfill.tables.read.levels import level_texts, numbered
@@ -37,6 +37,8 @@ class Placed:
     column_axis: ReadAxis | None
     values: Floats  # rows x value columns, with NaN in the gaps
     notes: Sequence[str] = ()
+    excluded: Mask | None = None  # the rows that cannot exist; it broadcasts to `row_shape`
+    rounds: bool = False  # see `Plan`
 
     @property
     def axes(self) -> list[ReadAxis]:
@@ -102,15 +104,46 @@ class PlacedArray:
     source: Dense
     axes: Sequence[ReadAxis]
     values: Floats  # with NaN in the gaps, and at least two axes
+    rounds: bool = False  # see `Plan`
+
+    @cached_property
+    def is_gap(self) -> Mask:
+        """Of each value. A point that does not exist is no gap."""
+        gaps, excluded = np.isnan(self.values), self.source.excluded
+        return (
+            gaps
+            if excluded is None
+            else gaps & ~excluded.reshape(*excluded.shape, *[1] * (gaps.ndim - excluded.ndim))
+        )
+
+    @cached_property
+    def excluded(self) -> Mask | None:
+        """The cells of the tensor that do not exist."""
+        if self.source.excluded is None:
+            return None
+        excluded = np.zeros([axis.size for axis in self.axes], bool)
+        excluded[np.ix_(*(axis.codes for axis in self.axes))] = np.isnan(self.values) & ~self.is_gap
+        return excluded
+
+
+@dataclass(frozen=True)
+class LabelColumns:
+    """The columns of one axis."""
+
+    names: Sequence[str]
+    cells: pl.DataFrame
+    others: pl.DataFrame = field(default_factory=pl.DataFrame)  # of the table's other axes
+    row_number: Callable[[int], int] = int  # by which the user knows a row
+
+    @property
+    def name(self) -> str:
+        return "+".join(self.names)
 
 
 class AxisReader(Protocol):
-    """Gives the axis with this `number`: by guessing, or from a roles."""
+    """Gives the axis with this `number`: by guessing, or from a plan."""
 
-    def of_columns(
-        self, number: int, name: str, columns: pl.DataFrame, place: Callable[[int], str]
-    ) -> ReadAxis:
-        """`place` names a row in a message."""
+    def of_columns(self, number: int, labels: LabelColumns) -> ReadAxis: ...
 
     def of_header(self, number: int, name: str, names: list[str]) -> ReadAxis: ...
 
@@ -126,13 +159,26 @@ def place(head: Head, roles: Roles, frame: pl.DataFrame, decimal: str, reader: A
         levels.append(own)
     rows = rows_with_content(table, roles, frame, head.notation)
     if rows is not None:
-        if inner := int(rows[-1]) + 1 - len(rows):
+        if inner := int(rows[-1]) + 1 - len(rows) - len(table.style.inner):
             notes.append(f"Passed over {counted(inner, 'blank row')}.")
         frame = frame[rows]
     placed = Placed(table, roles, rows, (), _column_axis(table, roles, reader, levels), np.empty(0), notes)
     cells = frame.select(map(key, roles.values))
     values, *row_axes = _in_threads([cells.to_numpy, *_axis_readers(placed, frame, reader)])
-    return replace(placed, values=values, row_axes=row_axes)
+    return replace(placed, values=values, row_axes=row_axes, excluded=_outside_the_span(roles, row_axes))
+
+
+def _outside_the_span(roles: Roles, axes: Sequence[ReadAxis]) -> Mask | None:
+    """Where two axes make a time, the times before the table's first and after its last."""
+    if roles.nested is None:
+        return None
+    outer, inner = (axes[number] for number in roles.nested)
+    first, last = (
+        np.expand_dims(np.arange(axes[n].size), tuple(set(range(len(axes))) - {n})) for n in roles.nested
+    )
+    earliest, latest = inner.codes[outer.codes == 0].min(), inner.codes[outer.codes == outer.size - 1].max()
+    outside: Mask = ((first == 0) & (last < earliest)) | ((first == outer.size - 1) & (last > latest))
+    return outside
 
 
 def _in_threads(tasks: Sequence[Callable[[], Any]]) -> list[Any]:
@@ -154,16 +200,15 @@ def _axis_readers(placed: Placed, frame: pl.DataFrame, reader: AxisReader) -> li
             partial(_numbered_axis, placed, frame[key(column)], column, table.numbering)
             for (column,) in groups
         ]
-    return [
-        partial(
-            reader.of_columns,
-            number,
-            "+".join(map(table.name, group)),
-            frame.select(map(key, group)),
-            lambda row: f"row {placed.row_number(row)}",
+    labels = frame.select(map(key, placed.roles.label_columns))
+
+    def columns_of(group: Group) -> LabelColumns:
+        own = [key(column) for column in group]
+        return LabelColumns(
+            list(map(table.name, group)), labels.select(own), labels.drop(own), placed.row_number
         )
-        for number, group in enumerate(groups)
-    ]
+
+    return [partial(reader.of_columns, number, columns_of(group)) for number, group in enumerate(groups)]
 
 
 def _numbered_axis(placed: Placed, cells: pl.Series, axis: int, numbering: Numbering) -> ReadAxis:

@@ -15,6 +15,7 @@ from tensorfill.tables.plan import AxisPlan
 from tensorfill.tables.read.time_parts import join_parts, split_parts
 
 Codes = NDArray[np.integer[Any]]
+AGAIN = " (again)"  # after the label of a time that comes twice, when the clocks go back
 _MOMENT = "%Y-%m-%d %H:%M:%S%.f"
 
 
@@ -28,9 +29,10 @@ class ReadAxis:
     kind: AxisKind = "index"
     cells: pl.DataFrame | None = None  # for each index, its label in the columns and types of the source
     plan: AxisPlan = field(default_factory=AxisPlan)
-    skipped: int = 0  # labels that no row has
     step: str | None = None  # of a regular series
     notes: tuple[str, ...] = ()
+    skipped: Integers = field(default_factory=lambda: np.zeros(0, np.int64))  # the labels that no row has
+    skipped_times: Integers | None = None  # theirs on the local clock, known only when the axis is guessed
 
     def account(self) -> AxisAccount:
         shown = (*range(min(self.size, PREVIEW_LABELS)), self.size - 1)
@@ -42,7 +44,7 @@ class ReadAxis:
             labels=labels,
             last=last,
             step=self.step,
-            skipped=self.skipped,
+            skipped=len(self.skipped),
         )
 
 
@@ -68,6 +70,10 @@ class Spellings:
         texts = [as_text(column).str.strip_chars() for column in cells]
         return Spellings(cells, texts, first_rows, codes, first_codes)
 
+    def of_each_row(self, numbers: Codes) -> Codes:
+        """From a number for each spelling to one for each row of the source."""
+        return recode(self._codes, self._first_codes, numbers)
+
     def on(self, axis: Axis, plan: AxisPlan) -> ReadAxis:
         """Place each row of the source on `axis`."""
         cells = join_parts(self.texts).to_frame() if plan.is_calendar else self.cells
@@ -76,16 +82,20 @@ class Spellings:
         indices = _look_up(spelled, labels, plan, axis.name)
         rows = np.full(len(labels), -1)
         rows[indices[::-1]] = np.arange(len(indices))[::-1]  # Each label keeps its first spelling.
+        codes = self.of_each_row(indices)
+        if plan.again:
+            codes = codes.astype(np.min_scalar_type(len(labels)))
+            for index, later in plan.again.items():
+                rows[index], codes[later] = rows[codes[later[0]]], index
         if len(skipped := np.flatnonzero(rows < 0)):
             texts = [pl.Series(part, dtype=pl.String) for part in plan.added] or [labels.gather(skipped)]
             rows[skipped] = cells.height + np.arange(len(skipped))
             parts = zip(cells, texts, strict=True)
-            cells = pl.DataFrame([pl.concat([old, _from_text(text, old.dtype)]) for old, text in parts])
+            cells = pl.DataFrame([pl.concat([old, from_text(text, old.dtype)]) for old, text in parts])
         cells = cells[rows]
         if plan.is_calendar:
             cells = split_parts(cells.to_series(), self.cells, self.texts)
-        codes = recode(self._codes, self._first_codes, indices)
-        return ReadAxis(axis, len(labels), codes, cells=cells, plan=plan, skipped=len(skipped))
+        return ReadAxis(axis, len(labels), codes, cells=cells, plan=plan, skipped=skipped)
 
 
 def _look_up(spelled: pl.Series, labels: pl.Series, plan: AxisPlan, name: str) -> Codes:
@@ -158,7 +168,7 @@ def recode(codes: pl.Series, old: Integers, new: Codes) -> Codes:
     return pl.Series(lookup).gather(codes).to_numpy()
 
 
-def _from_text(labels: pl.Series, dtype: pl.DataType) -> pl.Series:
+def from_text(labels: pl.Series, dtype: pl.DataType) -> pl.Series:
     """Undoes `as_text`."""
     if isinstance(dtype, pl.Datetime):
         pattern = _MOMENT + ("%:z" if dtype.time_zone else "")

@@ -4,11 +4,7 @@ from collections.abc import Sequence
 
 import polars as pl
 
-CALENDAR = ("year", "month", "day", "hour", "minute", "second")  # the headers, in this order
-
-
-def are_time_parts(headers: Sequence[str]) -> bool:
-    return len(headers) > 1 and tuple(header.lower() for header in headers) == CALENDAR[: len(headers)]
+CALENDAR = ("year", "month", "day", "hour", "minute", "second")  # the parts, in this order
 
 
 def join_parts(texts: Sequence[pl.Series]) -> pl.Series:

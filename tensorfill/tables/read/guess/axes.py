@@ -1,19 +1,22 @@
-"""Guess an axis from a column of labels: their natural order, and the times that a series skips."""
+"""Guess an axis from its columns of labels: their natural order, and the times that a series skips."""
 
 from collections import Counter
-from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 import polars as pl
 
+from tensorfill.core.arrays import Floats, Integers
 from tensorfill.core.axes import Axis, quote
 from tensorfill.core.errors import InputError
 from tensorfill.tables.account import AxisKind
 from tensorfill.tables.plan import AxisPlan
-from tensorfill.tables.read.guess.series import DAY, Grid, find_grid
-from tensorfill.tables.read.guess.times import Times, read_times
+from tensorfill.tables.read.guess.daylight import clock_changes
+from tensorfill.tables.read.guess.moments import Moments, read_moments
+from tensorfill.tables.read.guess.series import HOUR, find_grid
+from tensorfill.tables.read.placing import LabelColumns
 from tensorfill.tables.read.spellings import (
+    AGAIN,
     Codes,
     ReadAxis,
     Spellings,
@@ -23,9 +26,7 @@ from tensorfill.tables.read.spellings import (
     joined,
     recode,
 )
-from tensorfill.tables.read.time_parts import are_time_parts, join_parts
-
-Place = Callable[[int], str]  # names a row in a message
+from tensorfill.tables.read.time_parts import join_parts
 
 
 @dataclass(frozen=True)
@@ -33,38 +34,48 @@ class _Guess:
     axis: Axis
     kind: AxisKind
     indices: Codes  # of each spelling
-    added: list[list[str]] = field(default_factory=list)
-    grid: Grid | None = None
+    plan: AxisPlan = field(default_factory=AxisPlan)  # but for its aliases
+    step: str | None = None
     notes: tuple[str, ...] = ()
+    skipped_times: Integers | None = None
 
 
-def read_axis(name: str, columns: pl.DataFrame, date_order: str | None, place: Place) -> ReadAxis:
-    """`columns` is one column of labels, or the parts of a time."""
-    spellings = Spellings.of(columns)
-    texts, is_calendar = spellings.texts, columns.width > 1 and are_time_parts(name.split("+"))
+def read_axis(labels: LabelColumns, date_order: str | None, repeats_hours: bool = True) -> ReadAxis:
+    """Without `repeats_hours`, the hour that comes twice when the clocks go back is one hour."""
+    spellings = Spellings.of(labels.cells)
+    texts = spellings.texts
 
-    def place_label(label: int) -> str:
-        return place(spellings.first_rows[label])
+    def refuse(spelling: int, field: str, problem: str) -> InputError:
+        row = labels.row_number(spellings.first_rows[spelling])
+        return InputError(field, f"row {row} has {problem}", [row])
 
-    if is_calendar:
-        if (bad := (times := join_parts(texts)).index_of(None)) is not None:
-            problem = f"{place_label(bad)} has {quote(joined(texts)[bad])} in {quote(name)}"
-            raise InputError("axes", f"{problem}, and there is no such time")
-        texts = [as_text(times)]
-    guess = _guess(name, spellings.cells, texts, date_order, place_label)
+    for text in texts:
+        if (blank := text.index_of("")) is not None:
+            raise refuse(blank, "axes", f"no label in {quote(labels.name)}; give it one")
+    if (moments := read_moments(labels.names, texts, date_order)) is None:
+        guess = _plain_axis(labels.name, spellings.cells, joined(texts))
+    elif not moments.known.all():
+        bad = int(np.argmin(moments.known))
+        problem = (
+            f"{quote(joined(texts)[bad])} among the times of {quote(labels.name)}, and there is no such time"
+        )
+        raise refuse(bad, "file", f"{problem}; correct or remove it")
+    else:
+        texts = [as_text(join_parts(texts))] if moments.is_calendar else texts
+        guess = _time_axis(labels, spellings, texts, moments, repeats_hours)
     spelled = joined(texts)
     is_alias = pl.Series(guess.axis.labels, dtype=pl.String).gather(guess.indices) != spelled
     aliases = dict(zip(spelled.filter(is_alias), guess.indices[is_alias.to_numpy()].tolist(), strict=True))
-    plan = AxisPlan(is_calendar=is_calendar, aliases=aliases, added=guess.added)
-    step, cycles = (guess.grid.step, guess.grid.cycles) if guess.grid else (None, ())
-    axis = replace(guess.axis, cycles=cycles)
-    return replace(spellings.on(axis, plan), kind=guess.kind, step=step, notes=guess.notes)
+    read = spellings.on(guess.axis, guess.plan.model_copy(update={"aliases": aliases}))
+    return replace(
+        read, kind=guess.kind, step=guess.step, notes=guess.notes, skipped_times=guess.skipped_times
+    )
 
 
 def read_header(name: str, names: list[str], date_order: str | None) -> ReadAxis:
     """The axis whose labels are the names of a table's value columns."""
     try:
-        axis = read_axis(name, pl.DataFrame({name: names}), date_order, lambda _: "the header")
+        axis = read_axis(LabelColumns([name], pl.DataFrame({name: names})), date_order, repeats_hours=False)
     except InputError as error:
         if error.field == "date_order":
             raise
@@ -79,29 +90,20 @@ def read_header(name: str, names: list[str], date_order: str | None) -> ReadAxis
     return axis
 
 
-def read_coordinates(name: str, labels: pl.Series | None, size: int) -> ReadAxis:
-    """An array's coordinates serve as labels if each position has its own."""
-    if labels is not None and not labels.has_nulls():
-        read = read_axis(name, labels.to_frame(), None, lambda position: f"position {position}")
-        if len(np.unique(read.codes)) == size:
-            return read
-    return by_position(Axis(name), size)
-
-
-def _guess(
-    name: str, cells: pl.DataFrame, texts: list[pl.Series], date_order: str | None, place: Place
-) -> _Guess:
-    times = [read_times(text, name, date_order) for text in texts]
-    for text, found in zip(texts, times, strict=True):
-        if (blank := text.index_of("")) is not None:
-            raise InputError("axes", f"{place(blank)} has no label in {quote(name)}; give it one")
-        if found is not None and not found.known.all():
-            bad = int(np.argmin(found.known))
-            problem = f"{place(bad)} has {quote(text[bad])} among the times of {quote(name)}"
-            raise InputError("file", f"{problem}; correct or remove it")
-    if all(times) and (len(times) == 1 or sum(found.has_date for found in times if found) == 1):
-        return _time_axis(name, texts, [found for found in times if found])
-    return _plain_axis(name, cells, joined(texts))
+def read_coordinates(
+    name: str, labels: pl.Series | None, size: int, calendar: tuple[Floats, float] | None = None
+) -> ReadAxis:
+    """An array's coordinates serve as labels if each position has its own. `calendar` is from `Dense.calendars`."""
+    if labels is None or labels.has_nulls() or labels.n_unique() < size:
+        return by_position(Axis(name), size)
+    if calendar is not None:  # Its days are not ours, so none is missing.
+        days, year = calendar
+        step = np.median(np.abs(np.diff(days))) if size > 1 else 1
+        cycles = tuple(cycle for length in (1, year) if 1 < (cycle := round(length / step)) <= size // 2)
+        axis = Axis(name, tuple(labels), cycles=cycles, ordered=True)
+        return replace(Spellings.of(labels.to_frame()).on(axis, AxisPlan()), kind="time")
+    read = read_axis(LabelColumns([name], labels.to_frame()), None, repeats_hours=False)
+    return read if len(np.unique(read.codes)) == size else by_position(Axis(name), size)
 
 
 def _plain_axis(name: str, cells: pl.DataFrame, labels: pl.Series) -> _Guess:
@@ -123,27 +125,60 @@ def _plain_axis(name: str, cells: pl.DataFrame, labels: pl.Series) -> _Guess:
     return _Guess(axis, "number" if is_numeric else "text", indices)
 
 
-def _time_axis(name: str, texts: list[pl.Series], times: list[Times]) -> _Guess:
-    wall = np.sum([part.wall for part in times], axis=0)
-    offsets = np.sum([part.offsets for part in times], axis=0)
+def _time_axis(
+    labels: LabelColumns, spellings: Spellings, texts: list[pl.Series], moments: Moments, repeats_hours: bool
+) -> _Guess:
+    wall, offsets, notes = moments.wall, moments.offsets, moments.notes
     given, kept, codes = np.unique(wall - offsets, return_index=True, return_inverse=True)
-    dated = any(part.has_date for part in times)
     grid, shift = find_grid(given), np.zeros_like(given)
     if grid is None and offsets.any() and (np.diff(wall[kept]) > 0).all() and (grid := find_grid(wall[kept])):
         shift = offsets[kept]  # Local midnights are uneven in UTC, when the clocks change.
-    points = grid.points if grid else given
-    index = np.searchsorted(points, given + shift)
+    points, again = grid.points if grid else given, dict[int, list[int]]()
+    if moments.has_date and not offsets.any():
+        exist, again = clock_changes(points, given, lambda: spellings.of_each_row(codes), labels.others)
+        points, again = points[exist], again if repeats_hours else {}
+        if again or not exist.all():
+            changes = ["repeated hour is kept twice"] * bool(again) + ["skipped hour is no gap"] * (
+                not exist.all()
+            )
+            notes += (f"{quote(labels.name)} follows daylight saving: the {', and the '.join(changes)}.",)
+    # The second coming of an hour is put in its last microseconds.
+    twice = np.array(sorted(again), np.int64)
+    later = twice // HOUR * HOUR + HOUR - np.arange(len(twice), 0, -1)
+    points = np.sort(np.append(points, later))
+    index, repeats = np.searchsorted(points, given + shift), np.searchsorted(points, later)
     before = np.searchsorted(index, np.arange(len(points)), side="right") - 1  # the last given point
-    instants = points - shift[before]
-    skipped = np.flatnonzero(index[before] != np.arange(len(points)))
-    rows = kept[before]
-    texts = [text.gather(rows) for text in texts]
+    before[repeats] = np.searchsorted(given, twice)
+    instants, rows = points - shift[before], kept[before]
+    skipped = np.setdiff1d(np.flatnonzero(index[before] != np.arange(len(points))), repeats)
+    texts, new_wall = [text.gather(rows) for text in texts], instants[skipped] + offsets[rows[skipped]]
     if len(skipped):
-        new_wall = instants[skipped] + offsets[rows[skipped]]
-        for column, part in enumerate(times):
-            own = new_wall if len(times) == 1 else new_wall // DAY * DAY if part.has_date else new_wall % DAY
-            texts[column] = texts[column].scatter(skipped, part.write(own, rows[skipped]))
-    added = [text.gather(skipped).to_list() for text in texts] if len(skipped) and len(texts) > 1 else []
-    axis = Axis(name, tuple(joined(texts).to_list()), instants=instants if dated else None)
-    notes = tuple(part.note for part in times if part.note)
-    return _Guess(axis, "time", index[codes], added, grid, notes)
+        new = (
+            [_as_calendar_texts(new_wall, len(labels.names))]
+            if moments.is_calendar
+            else moments.write(new_wall, rows[skipped])
+        )
+        texts = [text.scatter(skipped, own) for text, own in zip(texts, new, strict=True)]
+    spelled = joined(texts)
+    plan = AxisPlan(
+        is_calendar=moments.is_calendar,
+        added=[text.gather(skipped).to_list() for text in texts] if len(skipped) and len(texts) > 1 else [],
+        again={int(at): again[time] for at, time in zip(repeats, twice.tolist(), strict=True)},
+    )
+    axis = Axis(
+        labels.name,
+        tuple(
+            (
+                spelled.clone().scatter(repeats, spelled.gather(repeats) + AGAIN) if again else spelled
+            ).to_list()
+        ),
+        instants=instants if moments.has_date else None,
+        cycles=grid.cycles if grid else (),
+        ordered=None if moments.has_date or len(texts) == 1 else True,
+    )
+    return _Guess(axis, "time", index[codes], plan, grid.step if grid else None, notes, new_wall)
+
+
+def _as_calendar_texts(wall: Integers, parts: int) -> pl.Series:
+    times = pl.Series(wall).cast(pl.Datetime("us"))
+    return as_text(times if parts > 3 else times.dt.date())

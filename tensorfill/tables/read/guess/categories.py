@@ -1,21 +1,19 @@
 """Which columns of text are categories. Free text, identifiers, flags and columns that are mostly blank are not."""
 
-import re
 from collections.abc import Collection
 
 import polars as pl
 
 from tensorfill.core.parameters import MOST_LEVELS
 from tensorfill.tables.plan import Roles
+from tensorfill.tables.read.guess import names
 from tensorfill.tables.read.guess.label_columns import follows, is_dense
 from tensorfill.tables.read.guess.sample import Sample
 from tensorfill.tables.read.guess.times import time_pattern
+from tensorfill.tables.read.guess.value_columns import is_about_another
 from tensorfill.tables.read.levels import level_texts
 from tensorfill.tables.read.numbers import is_number
 
-_NOT_MEASURED = re.compile(
-    r"(^|[ _.])(id|flags?|qc|qa|qual|qualifiers?|remarks?|comments?|notes?)($|[ _.\d])", re.I
-)
 _LONGEST_LEVEL = 60  # characters
 _ROWS_PER_LEVEL = 3
 
@@ -23,12 +21,18 @@ _ROWS_PER_LEVEL = 3
 def could_be_category(sample: Sample, column: int) -> bool:
     dtype = sample.rows.dtypes[column]
     is_text = isinstance(dtype, pl.String | pl.Categorical | pl.Enum | pl.Boolean)
-    return is_text and sample.kinds[column] == "text" and not sample.holds_amounts(column)
+    return (
+        is_text
+        and sample.kinds[column] == "text"
+        and not (sample.holds_amounts(column) or sample.holds_lists(column))
+    )
 
 
-def guess_categories(sample: Sample, roles: Roles, gap_words: Collection[str]) -> list[int]:
+def guess_categories(
+    sample: Sample, roles: Roles, gap_words: Collection[str], restated: Collection[int]
+) -> list[int]:
     """Among the columns that have no role yet."""
-    taken = {*roles.label_columns, *roles.values}
+    taken = {*roles.label_columns, *roles.values, *restated}
     if roles.layout == "long" and not is_dense(sample, roles.axes):
         return []
     found = []
@@ -66,11 +70,11 @@ def _has_few_levels(texts: pl.Series) -> bool:
 
 def _is_a_label(sample: Sample, column: int, roles: Roles) -> bool:
     """Whether plain text is named as an identifier, a flag or a remark, or as saying something of a value column."""
-    name, values = sample.table.name(column), [sample.table.name(each) for each in roles.values]
-    is_about_another = any(
-        re.match(rf"{re.escape(each)}[ _.]", name) for each in values if name.startswith(each)
+    name = sample.name(column)
+    is_named = names.is_flag(name) or names.is_remark(name) or names.words(name).split()[-1:] == ["id"]
+    return sample.rows.dtypes[column] == pl.String and (
+        is_named or is_about_another(sample, column, roles.values)
     )
-    return sample.rows.dtypes[column] == pl.String and (is_about_another or bool(_NOT_MEASURED.search(name)))
 
 
 def _fits_beside(sample: Sample, column: int, roles: Roles) -> bool:

@@ -1,6 +1,6 @@
 """Settle what a file leaves open: as the user's options say, or else by a guess."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -9,14 +9,19 @@ from tensorfill.core.axes import quote
 from tensorfill.core.errors import InputError
 from tensorfill.tables.account import listed
 from tensorfill.tables.formats.sheets import Sheet
+from tensorfill.tables.formats.xarray_objects import Groups
 from tensorfill.tables.options import ReadOptions, split_commas
-from tensorfill.tables.plan import Dialect, Margins
-from tensorfill.tables.read.guess.detection import guess_dialect, guess_format
-from tensorfill.tables.read.guess.margins import HEAD_ROWS, guess_margins
+from tensorfill.tables.plan import Dialect, GridPlan, Margins
+from tensorfill.tables.read.guess.detection import guess_format
+from tensorfill.tables.read.guess.dialects import guess_dialect, guess_encoding
+from tensorfill.tables.read.guess.grids import guess_grid
+from tensorfill.tables.read.guess.margins import guess_margins
 from tensorfill.tables.sources import Shapes
 
 if TYPE_CHECKING:
     from tensorfill.tables.formats.excel import Workbook
+
+_GLANCE = 500  # rows of each worksheet
 
 
 @dataclass(frozen=True)
@@ -25,10 +30,7 @@ class Guesser:
 
     options: ReadOptions
     name: str = ""  # what its user calls the file
-
-    @property
-    def encoding(self) -> str | None:
-        return self.options.encoding
+    suspect: int | None = None  # a row that an earlier reading could not take for data
 
     @property
     def named_arrays(self) -> Sequence[str]:
@@ -38,11 +40,14 @@ class Guesser:
         guessed = guess_format(path, self.name)  # It also refuses what is surely no table.
         return self.options.input_format or guessed
 
-    def dialect(self, first_lines: Callable[[int], list[str]]) -> Dialect:
-        return guess_dialect(first_lines(HEAD_ROWS + (self.options.header or 0)), self.options.separator)
+    def encoding(self, path: Path) -> str | None:
+        return self.options.encoding or guess_encoding(path)
+
+    def dialect(self, path: Path) -> Dialect:
+        return guess_dialect(path, self.options.separator)
 
     def margins(self, sheet: Sheet) -> Margins:
-        return guess_margins(sheet, self.options.header)
+        return guess_margins(sheet, self.options.header, self.suspect)
 
     def sheet(self, workbook: "Workbook") -> str:
         """The sheet asked for, or else the only one that holds a table of numbers."""
@@ -70,18 +75,9 @@ class Guesser:
             )
         return best[0]
 
-    def variables(self, numeric: Shapes) -> list[str]:
-        """The variables asked for, or else those with the most axes."""
-        most = max(map(len, numeric.values()))
-        chosen = split_commas(self.options.variable) or [
-            name for name in numeric if len(numeric[name]) == most
-        ]
-        if set(chosen) - set(numeric) or len(set(chosen)) < len(chosen):
-            raise InputError("variable", f"should be among {listed(list(numeric))}, each once")
-        return chosen
+    def variables(self, groups: Groups) -> tuple[list[str], GridPlan]:
+        return guess_grid(groups, split_commas(self.options.variable))
 
 
 def _holds_numbers(workbook: "Workbook", name: str) -> bool:
-    return (
-        sum(any(type(cell) in (int, float) for cell in row) for row in workbook.glance(name, HEAD_ROWS)) > 2
-    )
+    return sum(any(type(cell) in (int, float) for cell in row) for row in workbook.glance(name, _GLANCE)) > 2

@@ -3,8 +3,8 @@
 import polars as pl
 
 from tensorfill.core.axes import quote
-from tensorfill.core.errors import InputError
-from tensorfill.tables.read.numbers import NUMBER_LIKE
+from tensorfill.tables.read.numbers import FLAG, NUMBER_LIKE
+from tensorfill.tables.read.questions import Question
 
 
 def guess_decimal_mark(cells: pl.Series, separator: str) -> str | None:
@@ -14,7 +14,7 @@ def guess_decimal_mark(cells: pl.Series, separator: str) -> str | None:
         return None
     if separator != ";" and not cells.str.contains(",", literal=True).any():
         return "."
-    cells = cells.str.strip_chars()
+    cells = cells.str.strip_chars().str.replace(FLAG, "")
     cells = cells.filter(cells.str.contains(NUMBER_LIKE))
     either = cells.str.contains(r"^\D?[1-9]\d{0,2}[.,]\d{3}\D?$")
     telling = cells.filter(~either)
@@ -23,7 +23,9 @@ def guess_decimal_mark(cells: pl.Series, separator: str) -> str | None:
     if points or commas:
         return "." if points >= commas else ","
     doubtful = cells.filter(either)
-    if doubtful.is_empty() or (telling.is_empty() and not doubtful.str.contains(",").any()):
+    if doubtful.is_empty() or (separator != ";" and not doubtful.str.contains(",").any()):
         return "."
     problem = f"the mark in {quote(doubtful[0])} may be a decimal mark or group thousands"
-    raise InputError("decimal", f"{problem}; pass decimal=. or decimal=,")
+    raise Question(
+        "decimal", problem, "pass decimal=. or decimal=,", {"decimal": "," if separator == ";" else "."}
+    )

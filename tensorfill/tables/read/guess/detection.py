@@ -1,16 +1,12 @@
-"""Guess a file's format, and how its fields are set apart."""
+"""Guess a file's format."""
 
-import re
 import zipfile
-from collections import Counter
 from pathlib import Path, PurePath
 
 from tensorfill.core.errors import InputError
-from tensorfill.tables.formats import ZIP, beginning, refusing_damage
-from tensorfill.tables.formats.delimited import SEPARATORS, records
+from tensorfill.tables.failures import reading_as
+from tensorfill.tables.formats import ZIP, beginning
 from tensorfill.tables.options import InputFormat
-from tensorfill.tables.plan import Dialect
-from tensorfill.tables.read.guess.times import time_pattern
 
 _SIGNATURES: dict[bytes, InputFormat] = {
     b"PAR1": "parquet",
@@ -26,6 +22,7 @@ _SUFFIXES: dict[str, InputFormat] = {".tns": "tns", ".mtx": "mtx", ".mat": "mat"
 _FOREIGN = {
     b"\xd0\xcf\x11\xe0": "is an old or encrypted Excel workbook; save it as xlsx or CSV",
     b"\x80": "is a pickle, which is never loaded; save it as Parquet or .npy",
+    b"CDF\x05": "is NetCDF in the CDF-5 format, which cannot be read; convert it with nccopy -k nc4",
     b"%PDF": "is a PDF; save the table as CSV",
     b"BZh9": "is packed with bzip2; unpack it, or use gzip",
     b"\xfd7zXZ": "is packed with xz; unpack it, or use gzip",
@@ -51,39 +48,10 @@ def guess_format(path: Path, name: str) -> InputFormat:
 
 
 def _detect_archive(path: Path) -> InputFormat:
-    with refusing_damage("a zip archive"), zipfile.ZipFile(path) as archive:
+    with reading_as("a zip archive"), zipfile.ZipFile(path) as archive:
         names = archive.namelist()
     if "xl/workbook.xml" in names:
         return "xlsx"
     if names and all(name.endswith(".npy") for name in names):
         return "npz"
     raise InputError("file", "is a zip archive, but neither xlsx nor .npz; send the table that is in it")
-
-
-def guess_dialect(lines: list[str], separator: str | None) -> Dialect:
-    """`lines` are the first of the file, and `separator` is the user's option."""
-    declared = re.fullmatch(r'"?sep=([\t -~])"?\s*', lines[0]) if lines else None
-    separator = separator or (declared[1] if declared else _find_separator(lines))
-    is_padded = any(f'{separator} "' in line for line in lines)
-    return Dialect(separator=separator, is_declared=bool(declared), is_padded=is_padded)
-
-
-def _find_separator(lines: list[str]) -> str:
-    """The one that splits the most lines into the same number of fields. Commas may be decimal, so come late."""
-
-    def agreement(separator: str) -> int:
-        if not any(separator in line for line in lines):
-            return 0
-        try:
-            widths = Counter(len(row) for row, _ in records(lines, separator) if len(row) > 1)
-        except InputError:
-            return 0
-        return max(widths.values(), default=0)
-
-    lines = [line for line in lines if line.strip()]
-    scores = {separator: agreement(separator) for separator in SEPARATORS}
-    spaced = scores.pop(" ") > len(lines) / 2 and not time_pattern(lines[-1])
-    best = max(scores, key=scores.__getitem__)
-    if spaced and scores[best] <= len(lines) / 4:
-        return " "
-    return best if scores[best] else ","

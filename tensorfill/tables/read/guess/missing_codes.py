@@ -6,10 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from tensorfill.core.arrays import Floats
-from tensorfill.core.errors import InputError
 from tensorfill.tables.account import counted
-from tensorfill.tables.options import split_commas
 from tensorfill.tables.read.numbers import HUGE, blank_codes
+from tensorfill.tables.read.questions import about_missing
 
 _NINES = re.compile(r"-9(\.9+)?|-?9{2,}(\.9+)?|-?(7{4,}|8{4,})")
 _LARGEST_INTEGERS = {
@@ -18,6 +17,7 @@ _LARGEST_INTEGERS = {
 _FEW = 3  # a number with no other mark of a code must occur this often
 _VARIED = 5  # with fewer distinct values than this, nothing stands out
 _GLANCE = 4096
+_MOST_CODES = 8
 
 
 @dataclass(frozen=True)
@@ -29,14 +29,16 @@ class MissingCodes:
     trusted: bool  # every other number is data
 
     @classmethod
-    def parse(cls, option: list[str]) -> "MissingCodes":
+    def parse(cls, option: list[str], decimal: str = ".") -> "MissingCodes":
+        """Where numbers have a decimal comma, a comma between two digits is one."""
         numbers, words = [], set()
-        for code in split_commas(option):
-            try:
-                numbers.append(float(code))
-            except ValueError:
-                words.add(code.lower())
-        return cls(tuple(numbers), frozenset(words), "none" in words)
+        for word in option:
+            for code in re.split(r"(?<!\d),|,(?!\d)" if decimal == "," else ",", word):
+                try:
+                    numbers += [float(part) for part in _split_if_several(code)]
+                except ValueError:
+                    words.add(code.strip().lower())
+        return cls(tuple(numbers), frozenset(words - {""}), "none" in words)
 
     @property
     def texts(self) -> frozenset[str]:
@@ -50,16 +52,29 @@ class MissingCodes:
         return values, [f"Read {_spell(code)} as missing, in {counted(n, 'cell')}." for code, n in found]
 
     def refuse_likely(self, values: Floats, lows: Floats, highs: Floats) -> None:
-        """Stop at a likely code among `values`, whose columns have these least and greatest values."""
-        code = None if self.trusted else _find_code(values, lows, highs)
-        if code is not None:
-            named = "".join(f"{_spell(number)}," for number in self.numbers)
-            raise InputError(
-                "missing",
-                f"{_spell(code)} is likely a code for missing: it fills {counted(int((values == code).sum()), 'cell')}"
-                f", far from the other values. Pass missing={named}{_spell(code)} to fill those cells, "
-                f"or missing={named}none if it is data",
+        """Ask about all the likely codes among `values`, whose columns have these least and greatest values."""
+        found: dict[str, int] = {}
+        while (
+            not self.trusted
+            and len(found) < _MOST_CODES
+            and (code := _find_code(values, lows, highs)) is not None
+        ):
+            found[_spell(code)], values = (
+                int((values == code).sum()),
+                np.where(values == code, np.nan, values),
             )
+            lows, highs = np.fmin.reduce(values, axis=0), np.fmax.reduce(values, axis=0)
+        if found:
+            first, *others = (
+                f"{code} is likely a code for missing (in {counted(n, 'cell')})" for code, n in found.items()
+            )
+            finding = ", and ".join([f"{first}, as it stands apart from the other values", *others])
+            raise about_missing(finding, list(found))
+
+
+def _split_if_several(code: str) -> list[str]:
+    """One comma is a decimal comma. More can only be a list."""
+    return code.split(",") if code.count(",") > 1 else [code.replace(",", ".")]
 
 
 def _spell(code: float) -> str:
@@ -72,6 +87,8 @@ def _is_customary(code: float) -> bool:
 
 def _find_code(values: Floats, lows: Floats, highs: Floats) -> float | None:
     """A code is the least or greatest value of a column. Unless it is a customary one, of the table too."""
+    if np.isnan(lows).all():
+        return None
     for ends, outermost in ((lows, np.nanmin(lows)), (highs, np.nanmax(highs))):
         for code in np.unique(ends[np.isfinite(ends) & (ends != 0)]).tolist():
             if _is_customary(code) or (code == outermost and code.is_integer()):
@@ -84,7 +101,16 @@ def _find_code(values: Floats, lows: Floats, highs: Floats) -> float | None:
                 # Among many short columns, one will look odd by chance.
                 if 3 * votes > len(alone) or (pooled is not None and _stands_apart(pooled, code)):
                     return float(code)
-    return None
+    return _piled_up(values)
+
+
+def _piled_up(values: Floats) -> float | None:
+    """A customary negative code among values that hardly repeat, wherever in their range it lies."""
+    glance = values[:: max(1, values.size // (4 * _GLANCE)) | 1]
+    numbers, counts = np.unique(glance[glance <= -99], return_counts=True)
+    if len(counts) < _VARIED or not _is_customary(code := float(numbers[counts.argmax()])):
+        return None
+    return code if counts.max() >= _VARIED * np.sort(counts)[-2] else None
 
 
 def _stands_apart(values: Floats, code: float) -> bool:
@@ -117,6 +143,8 @@ def _others(values: Floats, code: float) -> Floats:
 
 
 def _is_far(rest: Floats, code: float) -> bool:
-    """Further from the rest than they span, or by far the most negative."""
+    """Further from the rest than they span, or by far the most negative. A customary code need not be as far."""
     low, high = rest.min(), rest.max()
+    if _is_customary(code) and code <= -99 and code < 2 * min(low, 0):
+        return True
     return bool(max(low - code, code - high) > high - low or code < 10 * min(low, 0))

@@ -2,13 +2,15 @@
 
 import re
 from ast import literal_eval
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from tensorfill.tables.formats.sheets import Sheet, row_text
-from tensorfill.tables.plan import Dialect, Margins
+from tensorfill.tables.formats.text import first_lines
+from tensorfill.tables.formats.xarray_objects import Groups, numeric_variables
+from tensorfill.tables.plan import Dialect, GridPlan, Margins
 from tensorfill.tables.sources import Shapes, TextRows
 
 if TYPE_CHECKING:
@@ -35,8 +37,7 @@ class Record:
             part.strip() for word in self.options.get(option, ()) for part in word.split(",") if part.strip()
         ]
 
-    @property
-    def encoding(self) -> str | None:
+    def encoding(self, path: Path) -> str | None:
         return self.options.get("encoding")
 
     @property
@@ -46,8 +47,8 @@ class Record:
     def format(self, path: Path) -> str:
         return str(self.reading["format"])
 
-    def dialect(self, first_lines: Callable[[int], list[str]]) -> Dialect:
-        note, lines = self.note(r"Fields are separated by (.+)\.$"), first_lines(self._head_rows)
+    def dialect(self, path: Path) -> Dialect:
+        note, lines = self.note(r"Fields are separated by (.+)\.$"), first_lines(path, self._head_rows)
         separator = (_SEPARATORS.get(note[1]) or literal_eval(note[1])) if note else ","
         return Dialect(
             separator=separator,
@@ -83,12 +84,14 @@ class Record:
 
     def array(self, numeric: Shapes) -> str:
         """Its note may cut a name short, but with none named it took the only array with the most axes."""
-        most = max(numeric, key=lambda name: sum(size > 1 for size in numeric[name]))
+        read = tuple(self.reading["shape"])  # It passed over the sparse matrices of MATLAB 7.3.
+        most = max(numeric, key=lambda name: (numeric[name] == read, sum(size > 1 for size in numeric[name])))
         return next(iter(self.named_arrays), most)
 
-    def variables(self, numeric: Shapes) -> list[str]:
-        order = len(max(numeric.values(), key=len))
-        return self.words("variable") or [name for name, shape in numeric.items() if len(shape) == order]
+    def variables(self, groups: Groups) -> tuple[list[str], GridPlan]:
+        orders = {name: array.ndim for name, array in numeric_variables(groups["/"]).items()}
+        most = [name for name, order in orders.items() if order == max(orders.values())]
+        return self.words("variable") or most, GridPlan()
 
     @property
     def label_axes(self) -> list[Mapping[str, Any]]:

@@ -1,0 +1,90 @@
+"""Which columns of numbers are measurements. Identifiers, counters, flags and other spellings of the time are not."""
+
+import re
+from collections.abc import Collection
+
+import numpy as np
+import polars as pl
+
+from tensorfill.tables.plan import Roles
+from tensorfill.tables.read.guess import names
+from tensorfill.tables.read.guess.label_columns import follows
+from tensorfill.tables.read.guess.sample import Sample
+from tensorfill.tables.sources import key
+
+_JUDGED_COLUMNS = 40  # by their values; a name is looked at wherever it stands
+_MOST_FLAGS = 16
+
+
+def guess_values(
+    sample: Sample, roles: Roles, restated: Collection[int], is_series: bool, are_named: bool
+) -> list[int]:
+    """With the empty columns that have a name. Where the user has named the axes, every other number is a value."""
+    table, numbers = sample.table, sample.of_kind("number")
+    empty = [
+        column
+        for column in sample.of_kind("empty")
+        if sample.name(column) or (not table.style.has_header and column < max(numbers, default=0))
+    ]
+    columns = sorted({*numbers, *empty} - set(roles.label_columns))
+    last_label = max(roles.label_columns, default=0)
+
+    def is_measured(column: int) -> bool:
+        if sample.kinds[column] == "empty":
+            return True
+        if are_named:
+            return bool(column) or not sample.is_counter(0)
+        if column in restated or is_flag(sample, column, columns, is_series):
+            return False
+        if names.is_identifier(sample.name(column)) and sample.is_identifier(column):
+            return False
+        if column >= _JUDGED_COLUMNS or sample.gaps(column):
+            return True
+        # Among the labels, a number that follows from one describes it, as a station's height does.
+        describes = column < last_label and any(follows(sample, (column,), group) for group in roles.axes)
+        is_constant = column < last_label and sample.distinct([column]) == 1 < len(sample)
+        return not (describes or is_constant or (sample.is_counter(column) and table.style.has_header))
+
+    measured = [column for column in columns if is_measured(column)]
+    return measured if set(measured) - set(empty) else columns
+
+
+def is_flag(sample: Sample, column: int, beside: Collection[int], is_series: bool) -> bool:
+    """Whether it says how good the readings of a series are, or those of another column."""
+    name = sample.name(column)
+    if not (names.is_flag(name) or names.is_quality(name)):
+        return False
+    is_few = sample.distinct([column]) <= _MOST_FLAGS or "qc" in names.words(name).split()
+    return is_few and (is_series or is_about_another(sample, column, beside))
+
+
+def is_about_another(sample: Sample, column: int, others: Collection[int]) -> bool:
+    name = sample.name(column)
+    starts = (own for other in others if (own := sample.name(other)) and name.startswith(own))
+    return any(re.match(r"[ _.]", name[len(start) :]) for start in starts)
+
+
+def to_leave_empty(sample: Sample, roles: Roles, frame: pl.DataFrame) -> list[int]:
+    """The value columns that hold nothing, unless they are named as others are, or the others are all alike."""
+    counts = (
+        frame.select(map(key, roles.numbers)).select(pl.all().fill_nan(None).count()).row(0)
+        if roles.numbers
+        else ()
+    )
+    empty = [column for column, count in zip(roles.numbers, counts, strict=True) if not count]
+    if not empty or not (others := [column for column in roles.numbers if column not in empty]):
+        return []
+    stems = {names.stem(sample.name(column)) for column in others}
+    are_alike = roles.layout == "wide" and _are_alike(frame.select(map(key, others[:_JUDGED_COLUMNS])))
+    return [
+        column
+        for column in empty
+        if names.stem(name := sample.name(column)) not in stems
+        and (not are_alike or names.is_remark(name) or names.is_flag(name))
+    ]
+
+
+def _are_alike(columns: pl.DataFrame) -> bool:
+    """Whether nearly all are of one size."""
+    sizes = np.log(np.array(columns.select(pl.all().fill_nan(None).abs().mean()).row(0)) + 1e-300)
+    return bool(np.mean(np.abs(sizes - np.median(sizes)) < np.log(2)) > 0.8)
