@@ -4,6 +4,7 @@ import subprocess
 from contextlib import suppress
 
 import pytest
+import xarray
 from typer.testing import CliRunner
 
 import tensorfill
@@ -105,3 +106,22 @@ def test_kinds_bounds_and_order_are_spelled_by_name(tmp_path):
         [],
     )
     assert "001001  positive" in result.stdout
+
+
+def test_a_file_s_control_characters_never_reach_the_terminal(tmp_path):
+    source = write(tmp_path, "k,v\na,1\nb,\x1b[2J\nc,3\n")
+    command = [*TENSORFILL, "impute", source, "-o", tmp_path / "b.csv"]
+    refusal = subprocess.run(command, capture_output=True, text=True).stderr
+    assert ("\x1b" in refusal, "--missing=\\x1b[2J" in refusal) == (False, True)
+
+
+def test_a_service_gives_back_the_encoding_the_guards_and_netcdf(server, tmp_path, monkeypatch):
+    monkeypatch.setenv("TENSORFILL_TOKEN", server.token)
+    source = write(tmp_path, "k,°C\n=a,1\nZürich,\nc,3\n".encode("cp1252"))
+    assert "before 1 cell" in run(source, "-o", tmp_path / "b.csv", "--server", server.url, *QUICK).stdout
+    assert (tmp_path / "b.csv").read_bytes().startswith("k,°C\n'=a,1\nZürich,2".encode("cp1252"))
+    xarray.DataArray([[1, 2], [2, None]], name="v").astype(float).to_netcdf(
+        tmp_path / "a.nc", engine="h5netcdf"
+    )
+    run(tmp_path / "a.nc", "-o", tmp_path / "b.nc", "--server", server.url, *QUICK)
+    assert xarray.load_dataarray(tmp_path / "b.nc").notnull().all()

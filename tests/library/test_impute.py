@@ -156,3 +156,13 @@ def test_new_rows_of_an_array_may_end_in_an_empty_one():
     filled = impute(np.vstack([MATRIX[72:], np.full(6, np.nan)]), model=model)
     np.testing.assert_allclose(filled[:-1], TRUTH[72:], atol=1.5)
     np.testing.assert_allclose(filled[-1], 20, atol=2)
+
+
+def test_new_rows_are_read_with_the_model_s_own_columns():
+    frame = stations()[0].with_columns(RECORD=pl.int_range(pl.len()), note=pl.lit("fine"))
+    model = tensorfill.impute(frame[:90], return_model=True, **QUICK)[1]
+    filled = tensorfill.impute(frame[90:93], model=model)
+    assert (
+        frame[90:93].null_count().sum_horizontal().item() > 0,
+        filled.null_count().sum_horizontal().item(),
+    ) == (True, 0)

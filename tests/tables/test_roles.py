@@ -191,6 +191,15 @@ def test_an_empty_column_is_filled_only_among_its_like(tmp_path, header, is_fill
     assert (reading.shape[1], "Left empty" in " ".join(reading.notes)) == (2 + is_filled, not is_filled)
 
 
+def test_another_name_for_a_label_is_no_category_even_with_gaps(tmp_path):
+    rows = [
+        f"Land {n},{f'L{n}' if n % 7 else ''},{year},{year % 9}.5\n"
+        for n in range(30)
+        for year in range(1990, 2000)
+    ]
+    assert read(write(tmp_path, "".join(["land,short,year,v\n", *rows]))).reading.ignored == ["short"]
+
+
 def test_every_question_is_asked_at_once(tmp_path):
     values = ["-999", "k.A.", "9999", *(f"{n}.1{n}5" for n in range(1, 9))] * 3
     rows = [

@@ -54,7 +54,9 @@ def _to_version_4(path: Path) -> None:
     """The classic format has no room for another variable."""
     import xarray
 
-    raw = xarray.load_dataset(path, engine="scipy", decode_cf=False)
+    raw = xarray.load_dataset(
+        path, engine="scipy", mask_and_scale=False, decode_times=False, decode_timedelta=False
+    )
     plain = {name: {"_FillValue": None} for name in raw.variables if "_FillValue" not in raw[name].attrs}
     raw.to_netcdf(path, engine="h5netcdf", encoding=plain)
 

@@ -10,6 +10,7 @@ from tensorfill.tables.read.spellings import as_text
 def level_texts(cells: pl.Series, gap_words: Collection[str]) -> pl.Series:
     """Only an empty cell, NA or one of the user's `gap_words` is a gap. None and null may be levels."""
     texts = as_text(cells).str.strip_chars()
+    texts = texts.str.normalize("NFC") if cells.dtype == pl.String else texts
     is_gap = texts.is_in(["", "NA"]) | texts.str.to_lowercase().is_in(
         pl.Series(gap_words, dtype=pl.String).implode()
     )

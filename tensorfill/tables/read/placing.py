@@ -248,7 +248,7 @@ def _named_columns(table: Table, roles: Roles, reader: AxisReader) -> ReadAxis |
         return None
     names = [table.name(column) for column in roles.values]
     if not table.style.has_header or roles.layout == "coordinates":
-        return by_position(Axis("column"), len(names))
+        return by_position(Axis("column", quantities=roles.layout == "long"), len(names))
     taken = {table.name(column) for column in roles.label_columns}
     name = "variable" if roles.layout == "long" or "column" in taken else "column"
     return reader.of_header(max(1, len(roles.axes)), name, names)

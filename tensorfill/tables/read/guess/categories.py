@@ -72,6 +72,13 @@ def _is_a_label(sample: Sample, column: int, roles: Roles) -> bool:
     """Whether plain text is named as an identifier, a flag or a remark, or as saying something of a value column."""
     name = sample.name(column)
     is_named = names.is_flag(name) or names.is_remark(name) or names.words(name).split()[-1:] == ["id"]
+    # With a level for nearly each label of an axis, it is another name for that label.
+    levels = sample.distinct([column])
+    if any(
+        2 * levels > sample.distinct(group) > _ROWS_PER_LEVEL and follows(sample, (column,), group)
+        for group in roles.axes
+    ):
+        return True
     return sample.rows.dtypes[column] == pl.String and (
         is_named or is_about_another(sample, column, roles.values)
     )

@@ -31,7 +31,7 @@ _ENCODINGS = (
     "gb18030",
     "cp949",
 )
-_LINES, _PLACES = 40, 4  # that are judged at each place in the file
+_PLACES, _LINES, _CELLS = 4, 30, 12  # that are judged: in the file, at each place, and in each line
 _MOST_LINES = 50_000  # that are searched for a remark at the end of a row
 
 
@@ -96,7 +96,11 @@ def _agreement(lines: list[str], separator: str) -> int:
             if separator in line and len(row := next(records([line[:2000]], dialect))[0]) > 1:
                 # A wrong separator leaves the right one inside its cells.
                 kinds = kinds_of(
-                    [cell for cell in row if not re.search(r"\d [\d-]|,$", cell.strip()) or ":" in cell]
+                    [
+                        cell
+                        for cell in row[:_CELLS]
+                        if not re.search(r"\d [\d-]|,$", cell.strip()) or ":" in cell
+                    ]
                 )
                 scores[len(row) if len(line) < 2000 else 0] += 10 * evidence(kinds) + 20 * (separator != " ")
     return max(scores.values(), default=0)

@@ -63,7 +63,7 @@ class Form:
     @staticmethod
     def of(rows: TextRows) -> "Form":
         """That of the rows which hold the most numbers between them."""
-        written = [(row, kinds_of(row)) for row in rows if filled(row)]
+        written = [(row, kinds_of(row)) for row in rows if any(map(str.strip, row))]
         written = [each for each in written if not is_comment(each[0])] or written
         widths = Counter[int]()
         for row, kinds in reversed(written):  # Lower rows win a tie, as upper ones may be headers.
@@ -111,10 +111,10 @@ class Form:
         return "".join(letters[1:])
 
     def _letter(self, row: Sequence[str], follows_a_blank: bool) -> str:
-        if not (cells := filled(row)):
+        if not (cells := filled(row[:_JUDGED_COLUMNS]) or filled(row)):
             return BLANK
         first, kinds = row[cells[0]].strip(), kinds_of(row)
-        (matches, misses), is_short = self.compare(kinds), 2 * len(row) <= self.width
+        (matches, misses), is_short = self.compare(kinds), 2 * len(row) <= self.width > 2
         if is_comment(row) and (not matches or len(row) != self.width or self.kinds[:1] != ["text"]):
             return NOTE if not is_gap(first) else DATA if matches else MAYBE
         is_astray = self._is_astray(row, kinds, matches)
@@ -137,7 +137,9 @@ class Form:
         if len(cells) > 1 or kinds[cells[0] : cells[0] + 1] != ["text"]:
             return MAYBE
         is_prose = not cells[0] and first.count(" ") > 2 and len(first) > 1.5 * self.longest_label
-        return NOTE if is_prose and self.width > 1 else FOOTNOTE if _FOOTNOTE.match(first) else MAYBE
+        return (
+            NOTE if is_prose and self.width > 1 else FOOTNOTE if _FOOTNOTE.match(first) or is_short else MAYBE
+        )
 
     def _is_astray(self, row: Sequence[str], kinds: Sequence[Kind], matches: int) -> bool:
         """Whether its key is a word. One that is only a wrong number or time must be refused, and not passed over."""

@@ -96,6 +96,8 @@ def _could_be_data(row: Sequence[str], form: Form) -> bool:
         return form.kinds[form.key] == "number" and row[0].lstrip().startswith(("<", ">"))
     words = {row[column].strip() for column in form.measured if kinds[column : column + 1] == ["text"]}
     is_labelled = any(kind == usual == "text" for kind, usual in zip(kinds, form.kinds, strict=False))
+    if form.kinds[:1] == ["text"] and "".join(row) and not "".join(row).strip(" -"):  # with no unit
+        return False
     return not words or (is_labelled and len(words) == 1 and not _UNIT.fullmatch(words.pop()))
 
 

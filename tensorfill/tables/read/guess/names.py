@@ -1,6 +1,7 @@
 """What a column's name suggests. Its values must agree before that counts."""
 
 import re
+from functools import lru_cache
 
 # Each is matched against the whole of a name's words, joined by spaces.
 _ROW_NUMBER = re.compile(r"unnamed \d+|x|1|id|index|row|row ?(id|names?)|no|index level 0|")
@@ -28,6 +29,7 @@ _PARTS = {
 }
 
 
+@lru_cache(maxsize=64)
 def words(name: str) -> str:
     """userId, user_id and `User ID (local)` are all `user id`."""
     name = re.sub(r"[(\[].*", "", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name[:200]))
@@ -73,4 +75,9 @@ def time_part(name: str) -> str | None:
 
 def stem(name: str) -> str:
     """What well_7 and well_12 have in common."""
-    return re.sub(r"\d+|(?<= )\w$", "0", words(name))
+    return re.sub(r"\d+|\b\w$", "0", words(name))
+
+
+def unit(name: str) -> str:
+    """What it has in brackets."""
+    return "".join(re.findall(r"[(\[][^)\]]*", name[:200]))

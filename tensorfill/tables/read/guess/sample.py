@@ -70,14 +70,14 @@ class Sample(Head):
         return np.where(np.isin(numbers, self.codes), np.nan, numbers)
 
     def gaps(self, column: int) -> int:
-        """Among numbers, a word counts as one."""
+        """Among numbers it is only some of them, and a word is one."""
         if column not in self._gaps:
             self._gaps[column] = self._count_gaps(column)
         return self._gaps[column]
 
     def _count_gaps(self, column: int) -> int:
         if self.kinds[column] == "number":
-            return int(np.isnan(self.numbers(column)).sum())
+            return self._columns[column].null_count() or int(np.isnan(self.numbers(column)).sum())
         if self.kinds[column] == "text":  # NA is also Namibia.
             return int((self.texts(column).fill_null("") == "").sum())
         return int(self.notation.gaps(self.texts(column)).sum())
@@ -144,6 +144,8 @@ class Sample(Head):
         texts, name = self.texts(column), self.name(column)
         if texts.has_nulls() or (names.words(name) == "time" and column and not texts.is_sorted()):
             return False
+        if not self.table.style.has_header and column == len(self._columns) - 1 > 2 and len(str(first)) > 8:
+            name = "timestamp"  # as after each rating, where it is long enough to be one
         return numbers_as_times(texts.unique(maintain_order=True), name) is not None
 
     def _kind(self, column: int) -> Kind:

@@ -66,22 +66,23 @@ def is_about_another(sample: Sample, column: int, others: Collection[int]) -> bo
 
 def to_leave_empty(sample: Sample, roles: Roles, frame: pl.DataFrame) -> list[int]:
     """The value columns that hold nothing, unless they are named as others are, or the others are all alike."""
-    counts = (
-        frame.select(map(key, roles.numbers)).select(pl.all().fill_nan(None).count()).row(0)
-        if roles.numbers
-        else ()
-    )
-    empty = [column for column, count in zip(roles.numbers, counts, strict=True) if not count]
-    if not empty or not (others := [column for column in roles.numbers if column not in empty]):
+    unseen = set(sample.of_kind("empty"))
+    empty = [c for c in roles.numbers if c in unseen and not frame[key(c)].fill_nan(None).count()]
+    if not empty or not (others := sorted(set(roles.numbers) - set(empty))):
         return []
     stems = {names.stem(sample.name(column)) for column in others}
-    are_alike = roles.layout == "wide" and _are_alike(frame.select(map(key, others[:_JUDGED_COLUMNS])))
-    return [
-        column
-        for column in empty
-        if names.stem(name := sample.name(column)) not in stems
-        and (not are_alike or names.is_remark(name) or names.is_flag(name))
-    ]
+    units = {names.unit(sample.name(column)) for column in others}
+    are_alike = (
+        roles.layout == "wide"
+        and len(others) > 1
+        and _are_alike(frame.select(map(key, others[:_JUDGED_COLUMNS])))
+    )
+
+    def is_one_of_them(name: str) -> bool:
+        is_no_reading = names.is_remark(name) or names.is_flag(name) or names.is_quality(name)
+        return names.stem(name) in stems or (are_alike and units == {names.unit(name)} and not is_no_reading)
+
+    return [column for column in empty if not is_one_of_them(sample.name(column))]
 
 
 def _are_alike(columns: pl.DataFrame) -> bool:
