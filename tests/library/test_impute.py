@@ -160,8 +160,8 @@ def test_new_rows_of_an_array_may_end_in_an_empty_one():
 
 def test_new_rows_are_read_with_the_model_s_own_columns():
     frame = stations()[0].with_columns(RECORD=pl.int_range(pl.len()), note=pl.lit("fine"))
-    model = tensorfill.impute(frame[:90], return_model=True, **QUICK)[1]
-    filled = tensorfill.impute(frame[90:93], model=model)
+    model = impute(frame[:90], return_model=True, **QUICK)[1]
+    filled = impute(frame[90:93], model=model)
     assert (
         frame[90:93].null_count().sum_horizontal().item() > 0,
         filled.null_count().sum_horizontal().item(),

@@ -10,6 +10,7 @@ from tests.support.released import (
     ROUNDING,
     VERSIONS,
     assert_holds,
+    assert_same_cells,
     assert_same_download,
     released_answers,
     released_files,
@@ -58,7 +59,11 @@ def test_a_finished_job_downloads_as_it_did(servers, version, name):
     http, job = servers[version].http, released_answers(version)["succeeded"][name]
     for file, filled in job["filled"].items():
         response = http.get(f"/v1/jobs/{job['id']}/filled", params=filled["options"]).raise_for_status()
-        assert_same_download(response.content, download(version, name, file), response.charset_encoding)
+        content, old = response.content, download(version, name, file)
+        if file.endswith(".csv") and servers[version].job(job["id"])["dataset"] is None:
+            assert_same_cells(content, old)
+        else:
+            assert_same_download(content, old, response.charset_encoding)
         assert_holds(response.headers, filled["headers"])
     assert http.get(f"/v1/jobs/{job['id']}/model").content == download(version, name, "model.npz")
     factors = np.load(io.BytesIO(http.get(f"/v1/jobs/{job['id']}/factors").content))

@@ -59,3 +59,12 @@ def assert_same_download(content, old, encoding=None):
     assert pieces[::2] == old_pieces[::2]
     numbers = ([float(piece.replace(b",", b".")) for piece in each[1::2]] for each in (pieces, old_pieces))
     np.testing.assert_allclose(*numbers, rtol=ROUNDING)
+
+
+def assert_same_cells(content, old):
+    """For a job of cells, whose estimates may now be written with fewer digits."""
+    for line, old_line in zip(content.splitlines(), old.splitlines(), strict=True):
+        (cell, _, value), (old_cell, _, old_value) = line.rpartition(b","), old_line.rpartition(b",")
+        last_digit = 10.0 ** -len(value.partition(b".")[2])
+        assert cell == old_cell
+        assert value == old_value or float(value) == pytest.approx(float(old_value), ROUNDING, last_digit / 2)

@@ -59,7 +59,8 @@ def download_filled(
 ) -> Response:
     """The same rows, columns, order and labels, with observed cells as they were. Cells give a long table.
 
-    The headers that begin with `Tensorfill-` count its rows, and its filled, masked and guarded cells. `HEAD` gives them alone.
+    The headers that begin with `Tensorfill-` count its rows, and its filled, masked and guarded cells.
+    `HEAD` gives them alone.
     """
     from tensorfill.tables.fill.writers import filled_file  # The API process may never need Polars.
 

@@ -46,10 +46,10 @@ def all_at_once(asked: Sequence[InputError], options: ReadOptions) -> InputError
 
 
 def _missing_remedy(last: Question, codes: Sequence[str]) -> str:
-    if not all(map(_is_finite, last.assumed["missing"])):
-        return f"Correct that, or name the columns to fill in value, or pass missing={_as_option(codes)} to fill such cells"
-    others = codes[: -len(last.assumed["missing"])]
-    return f"Pass missing={_as_option(codes)} to fill those cells, or missing={_as_option([*others, 'none'])} if it is data"
+    every, others = _as_option(codes), _as_option([*codes[: -len(last.assumed["missing"])], "none"])
+    if all(map(_is_finite, last.assumed["missing"])):
+        return f"Pass missing={every} to fill those cells, or missing={others} if it is data"
+    return f"Correct that, or name the columns to fill in value, or pass missing={every} to fill such cells"
 
 
 def _is_finite(code: str) -> bool:

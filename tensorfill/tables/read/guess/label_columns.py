@@ -151,10 +151,10 @@ class _Columns:
             is_last_value = group in self._numeric and group == max(axes) and self._is_designed(rest)
             if rest and (self._count(rest) == self._count(axes) or is_last_value):
                 axes = rest
-        rest = [column for column in self._measured if (column,) not in axes]
-        numeric = [group[0] for group in axes if group in self._numeric]
+        others = [column for column in self._measured if (column,) not in axes]
+        numbers = [group[0] for group in axes if group in self._numeric]
         # Beside several values, a measurement or two may tell the rows apart by a quirk.
-        are_labels = len(rest) == 1 or all(self._is_setting(c) or self._sample.is_scale(c) for c in numeric)
+        are_labels = len(others) == 1 or all(self._is_setting(c) or self._sample.is_scale(c) for c in numbers)
         if not (are_labels and self._is_designed(axes)):
             return []
         later = [
