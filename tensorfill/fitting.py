@@ -6,11 +6,11 @@ from typing import get_args
 import numpy as np
 from numpy.typing import ArrayLike
 
+from tensorfill.core import machine
 from tensorfill.core.checks import (
     Duplicates,
     check_observations,
     check_parameters,
-    physical_memory,
 )
 from tensorfill.core.observations import Observations
 from tensorfill.core.parameters import Method, Parameters
@@ -46,7 +46,7 @@ def fit_observations(
     on_progress: OnProgress | None = None,
 ) -> Model:
     """As `fit`, for cells and parameters that have been checked."""
-    check_job(observations.shape, len(observations), parameters, physical_memory())
+    check_job(observations.shape, len(observations), parameters, machine.memory())
     result = solver.fit(observations, parameters, on_progress)
     return Model(result.estimator, result.report, parameters, result.components)
 

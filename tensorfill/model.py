@@ -84,6 +84,8 @@ class Model:
         corrected_axes = 0 if correction is None else len(correction.axes)
         per_cell = 48 + 4 * cells.order + 32 * corrected_axes + 64 * (self._estimator.mixture is not None)
         listed = 0 if self._estimator.listing is None else 12 * prod(self.shape)
+        listed += sum(axis.nbytes for axis in cells.axes)
+        listed += 0 if self._estimator.categories is None else self._estimator.categories.chances.nbytes
         return listed + 2 * self._estimator.train.nbytes + per_cell * len(cells) + 24 * sum(self.shape)
 
     def query(self, indices: ArrayLike, level: float | None = None, denoise: bool = False) -> Answer:

@@ -40,6 +40,10 @@ class Access:
                 return None if scope["owner"] is not None else problem(401, "The token is wrong.", CHALLENGE)
         request = Request(scope)
         is_page = request.method == "GET" and not scope["path"].startswith(API_PREFIXES)
+        if is_page and request.headers.get("x-forwarded-prefix", "").strip("/"):
+            return problem(
+                404, "The dashboard does not work under a sub-path. Give it a host name or a port of its own."
+            )
         if is_page and "token" in request.query_params:
             return self._sign_in(request)
         scope["owner"] = self._by_cookie.get(_digest(request.cookies.get(_cookie_name(request), "").encode()))

@@ -1,7 +1,7 @@
 """A model's answers, and the indices that ask for them, as JSON and as `.npy`."""
 
 import io
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
 from math import prod
 from tokenize import TokenError
 from typing import TYPE_CHECKING, Any
@@ -19,7 +19,8 @@ from tensorfill.core.errors import InputError
 if TYPE_CHECKING:
     from tensorfill.model import Answer
 
-NPY = "application/x-npy"
+NPY, JSON = "application/x-npy", "application/json"
+_CHUNK = 50_000  # numbers that are written at once, which holds the GIL
 LONGEST_NPY_HEADER = 2**14
 
 
@@ -62,7 +63,7 @@ def _columns(answer: "Answer", first: str = "values") -> dict[str, NDArray[Any]]
 
 
 def _json(content: dict[str, Any]) -> Response:
-    return Response(orjson.dumps(content, option=orjson.OPT_SERIALIZE_NUMPY), media_type="application/json")
+    return Response(orjson.dumps(content, option=orjson.OPT_SERIALIZE_NUMPY), media_type=JSON)
 
 
 def entry_response(answer: "Answer") -> Response:
@@ -72,16 +73,41 @@ def entry_response(answer: "Answer") -> Response:
     return _json(entry)
 
 
-def query_response(answer: "Answer") -> Response:
-    columns: dict[str, Any] = {name: np.ascontiguousarray(each) for name, each in _columns(answer).items()}
+def query_json(answer: "Answer") -> Iterator[bytes]:
+    columns: dict[str, Any] = _columns(answer)
     if answer.labels is not None:
-        columns |= {"labels": answer.labels.tolist(), "chances": answer.chances}
-    return _json(columns)
+        columns |= {"labels": answer.labels, "chances": answer.chances}
+    return _in_pieces(columns)
+
+
+def query_response(answer: "Answer") -> Response:
+    return _sent(query_json(answer), len(answer.values))
 
 
 def slice_response(answer: "Answer", lengths: Sequence[int], labels: list[list[str]] | None) -> Response:
-    columns = {name: np.ascontiguousarray(c).reshape(lengths) for name, c in _columns(answer).items()}
-    return _json(columns if labels is None else columns | {"labels": labels})
+    columns: dict[str, Any] = {name: column.reshape(lengths) for name, column in _columns(answer).items()}
+    return _sent(_in_pieces(columns if labels is None else columns | {"labels": labels}), len(answer.values))
+
+
+def _sent(pieces: Iterator[bytes], count: int) -> Response:
+    return (
+        Response(b"".join(pieces), media_type=JSON)
+        if count <= _CHUNK
+        else StreamingResponse(pieces, media_type=JSON)
+    )
+
+
+def _in_pieces(columns: Mapping[str, NDArray[Any] | list[Any]]) -> Iterator[bytes]:
+    for number, (name, column) in enumerate(columns.items()):
+        yield f'{"," if number else "{"}"{name}":['.encode()
+        step = max(1, _CHUNK // prod(getattr(column, "shape", ())[1:]))
+        for start in range(0, len(column), step):
+            part = column[start : start + step]
+            if isinstance(part, np.ndarray):
+                part = part.tolist() if part.dtype == object else np.ascontiguousarray(part)
+            yield b"," * bool(start) + orjson.dumps(part, option=orjson.OPT_SERIALIZE_NUMPY)[1:-1]
+        yield b"]"
+    yield b"}"
 
 
 def npy_response(answer: "Answer") -> Response:
@@ -94,7 +120,9 @@ def npy_response(answer: "Answer") -> Response:
 
     async def parts() -> AsyncIterator[bytes | memoryview]:  # joining them would copy the table
         yield file.getvalue()
-        yield table.reshape(-1).view(np.uint8).data
+        content = table.reshape(-1).view(np.uint8).data
+        for start in range(0, len(content), 2**20):
+            yield content[start : start + 2**20]
 
     return StreamingResponse(
         parts(), headers={"Content-Length": str(file.tell() + table.nbytes)}, media_type=NPY

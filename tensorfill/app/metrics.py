@@ -22,7 +22,7 @@ class Metrics:
         registry.register(_JobCollector(store))
         ProcessCollector(registry=registry)
         streams = Gauge("tensorfill_open_streams", "Event streams and waiting requests.", registry=registry)
-        streams.set_function(lambda: watcher.followers)
+        streams.set_function(lambda: sum(list(watcher.followers.values())))
         seconds = Histogram(
             "tensorfill_query_seconds", "Time to answer.", ["route"], registry=registry, buckets=QUERY_BUCKETS
         )

@@ -11,10 +11,18 @@ from starlette.requests import ClientDisconnect
 
 from tensorfill.app.intake.bodies import first_fault
 from tensorfill.core.errors import InputError, TensorfillError, TooLargeError
-from tensorfill.store.errors import BusyError, ConflictError, DiskFullError, NotFoundError, UnavailableError
+from tensorfill.store.errors import (
+    BusyError,
+    ConflictError,
+    DiskFullError,
+    MisconfiguredError,
+    NotFoundError,
+    UnavailableError,
+)
 
 MEDIA_TYPE = "application/problem+json"
 RETRY_AFTER = {"Retry-After": "2"}
+SUB_PATH = "Every path begins with /v1/. If a proxy serves the API under a sub-path, have it take that off."
 
 STATUSES: dict[type, int] = {
     NotFoundError: 404,
@@ -59,16 +67,21 @@ def answer_errors_with_problems(app: FastAPI) -> None:
         app.add_exception_handler(kind, _handle)
 
 
-async def _handle(_: Request, error: Exception) -> Response:
+async def _handle(request: Request, error: Exception) -> Response:
     if isinstance(error, RequestValidationError):
         error = first_fault([fault | {"loc": fault["loc"][1:]} for fault in error.errors()])
     if isinstance(error, TensorfillError):
         status = next(STATUSES[kind] for kind in type(error).__mro__ if kind in STATUSES)
         if isinstance(error, InputError):
             return problem(status, str(error), field=error.field, rows=error.rows or None)
-        return problem(status, str(error), RETRY_AFTER if status in (429, 503) else None)
+        return problem(
+            status,
+            str(error),
+            RETRY_AFTER if status in (429, 503) and not isinstance(error, MisconfiguredError) else None,
+        )
     if isinstance(error, HTTPException):
-        return problem(error.status_code, error.detail, error.headers)
+        is_below = error.status_code == 404 and request.scope["path"].find("/v1/") > 0
+        return problem(error.status_code, SUB_PATH if is_below else error.detail, error.headers)
     if isinstance(error, ClientDisconnect):
         return problem(400, "The request ended before its body did.")
     if isinstance(error, MemoryError):

@@ -7,9 +7,10 @@ import socket
 import sys
 import tempfile
 from contextlib import suppress
-from urllib.parse import quote
+from functools import partial
 
 import uvicorn
+from anyio.to_thread import current_default_thread_limiter
 
 from tensorfill.app.api import create_app
 from tensorfill.app.protocol import Protocol
@@ -22,6 +23,7 @@ from tensorfill.worker.process import start_logging
 
 GRACE_SECONDS = 5
 OPEN_FILES = 65_536
+THREADS = 256  # so that requests which wait for a silent storage leave enough for the others
 # How long a thread may keep the event loop waiting for the GIL. Python's own 5 ms is many queries long.
 SWITCH_SECONDS = 0.0002
 
@@ -39,7 +41,7 @@ def run_server(settings: Settings, host: str, port: int) -> None:
             create_app(service, tokens),
             log_config=None,
             access_log=False,  # the sign-in link holds the token
-            http=Protocol,
+            http=partial(Protocol, settings.stall_seconds),  # type: ignore[arg-type]
             lifespan="off",
             ws="none",
             timeout_keep_alive=75,
@@ -53,11 +55,11 @@ class _Server(uvicorn.Server):
     def __init__(self, config: uvicorn.Config, service: Service, url: str, own_token: str | None) -> None:
         super().__init__(config)
         self._service, self._url, self._own_token = service, url, own_token
-        self._url_file = service.store.settings.data_dir / local.URL_FILE
 
     async def startup(self, sockets: list[socket.socket] | None = None) -> None:
         with suppress(OSError):  # on a full disk it must still start, so that jobs can be deleted
-            self._url_file.write_text(self._url)
+            self._service.sign_of_life.announce(self._url)
+        current_default_thread_limiter().total_tokens = THREADS
         self._service.start()
         await super().startup(sockets)
         gc.freeze()  # a full collection would otherwise walk every imported module, and stall requests
@@ -65,14 +67,12 @@ class _Server(uvicorn.Server):
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
         """Jobs are handed back and streams are ended first, because uvicorn waits for open requests."""
-        with suppress(OSError):  # clients must not send the token to whoever takes the port next
-            if self._url_file.read_text() == self._url:
-                self._url_file.unlink()
+        self._service.sign_of_life.withdraw()
         self._service.watcher.close()
         await asyncio.to_thread(self._service.dispatcher.stop)
         await super().shutdown(sockets)
         self._service.parser.close()
-        self._service.readers.close()
+        self._service.tasks.close()
 
 
 def _allow_many_connections() -> None:
@@ -100,11 +100,14 @@ def _url(host: str, port: int) -> str:
 
 
 def _welcome(settings: Settings, url: str, own_token: str | None) -> str:
-    """Shows a token only if the server made it. One that the operator set never reaches the output."""
+    """Shows a token only if the server made it, and only on a terminal. A log must not hold one."""
     if own_token is None:
         link, header = f"{url}/", '"Authorization: Bearer $TENSORFILL_TOKEN"'
+    elif sys.stdout.isatty():
+        link, header = local.sign_in_link(url, own_token), shlex.quote(f"Authorization: Bearer {own_token}")
     else:
-        link, header = f"{url}/?token={quote(own_token)}", shlex.quote(f"Authorization: Bearer {own_token}")
+        link = f"{url}/  (`tensorfill token --link` prints a link that signs you in)"
+        header = f'"Authorization: Bearer $(cat {shlex.quote(str(settings.data_dir / local.TOKEN_FILE))})"'
     return (
         f"Tensorfill is running, with its data in {settings.data_dir}\n"
         f"  Dashboard:  {link}\n"

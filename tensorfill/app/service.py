@@ -2,7 +2,6 @@
 
 import asyncio
 import threading
-from collections import defaultdict
 from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, Annotated
@@ -10,11 +9,13 @@ from typing import TYPE_CHECKING, Annotated
 from fastapi import Depends, Request
 from starlette.concurrency import run_in_threadpool
 
-from tensorfill.app.intake import reading_process
+from tensorfill.app import tasks
 from tensorfill.app.intake.pool import Pool
-from tensorfill.app.intake.receiving import Parser
+from tensorfill.app.intake.receiving import Parser, Scratch
 from tensorfill.app.metrics import Metrics
 from tensorfill.app.watcher import Watcher
+from tensorfill.core.local import SignOfLife
+from tensorfill.store.disk import tidy_disk
 from tensorfill.store.settings import Settings
 from tensorfill.store.store import Store
 from tensorfill.worker.dispatcher import Dispatcher
@@ -24,25 +25,24 @@ from tensorfill.worker.process import compile_kernels
 if TYPE_CHECKING:
     from tensorfill.model import Model
 
-READING_PROCESSES = 2
-FILLS_AT_ONCE = 4  # for each owner
-
 
 class Service:
     def __init__(self, settings: Settings) -> None:
         self.store = Store(settings)
         self.dispatcher = _dispatcher(self.store)
         self.watcher = Watcher(self.store)
-        self.parser = Parser(settings)
-        self.readers = Pool(READING_PROCESSES, reading_process.prepare)
-        self.fill_turns: dict[str, asyncio.Semaphore] = defaultdict(lambda: asyncio.Semaphore(FILLS_AT_ONCE))
+        self.sign_of_life = SignOfLife(settings.data_dir)
+        tidy_disk(settings)
+        self.scratch = Scratch(settings, self.sign_of_life.name)
+        self.parser = Parser(settings, self.scratch)
+        self.tasks = Pool(settings, partial(tasks.prepare, settings))
         self.metrics = Metrics(self.store, self.watcher)
         self.probe: asyncio.Future[list[BaseException | None]] | None = None
 
     def start(self) -> None:
         self.dispatcher.start()
         self.parser.start()
-        self.readers.start()
+        self.tasks.start()
         threading.Thread(
             target=partial(compile_kernels, self.store.settings, queries_only=True), daemon=True
         ).start()

@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -49,34 +49,34 @@ class Watcher:
         self._store = store
         self._feeds: dict[str, Feed] = {}
         self._poller: asyncio.Task[None] | None = None
-        self.followers = 0
+        self.followers = Counter[str]()  # by owner
         self.closed = False
 
-    def check_room(self) -> None:
-        if self.followers >= self._store.settings.max_streams:
+    def check_room(self, owner: str) -> None:
+        if self.followers[owner] >= self._store.settings.max_streams:
             limit = self._store.settings.stated("max_streams")
             raise BusyError(
-                f"The server has reached its limit of open streams, {limit}. Poll the job instead."
+                f"This token has reached its limit of open streams, {limit}. Poll the job instead."
             )
 
     @contextmanager
-    def follow(self, job_id: str) -> Iterator[tuple[Feed, asyncio.Event]]:
+    def follow(self, owner: str, job_id: str) -> Iterator[tuple[Feed, asyncio.Event]]:
         """The job's feed, and an event that is set whenever it changes."""
         feed, news = self._feeds.setdefault(job_id, Feed()), asyncio.Event()
         feed.followers.add(news)
-        self.followers += 1
+        self.followers[owner] += 1
         if self._poller is None or self._poller.done():
             self._poller = asyncio.create_task(self._poll_while_followed())
         try:
             yield feed, news
         finally:
-            self.followers -= 1
+            self.followers[owner] -= 1
             feed.followers.remove(news)
             if not feed.followers:
                 del self._feeds[job_id]
 
-    async def wait_until_finished(self, job_id: str) -> None:
-        with self.follow(job_id) as (feed, news):
+    async def wait_until_finished(self, owner: str, job_id: str) -> None:
+        with self.follow(owner, job_id) as (feed, news):
             while not (feed.finished or self.closed):
                 await news.wait()
                 news.clear()

@@ -1,5 +1,6 @@
 """The names that a user's file gives to axes and their slices, and the way from names to indices."""
 
+import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, date, datetime, timedelta
@@ -58,12 +59,22 @@ class Axis:
         """As `find_all`, but a label that the data never had is an error."""
         indices = self.find_all(labels, size)
         if len(rows := np.flatnonzero(indices == UNKNOWN)):
-            problem = (
-                f"axis {quote(self.name)} has no label {quote(labels[rows[0]])} (row {rows[0]}); its labels "
-                f"run from {quote(self.label(0))} to {quote(self.label(size - 1))}. Use transform to add one"
-            )
-            raise InputError(argument, problem, rows)
+            raise self.unknown(labels[rows[0]], rows, size, argument)
         return indices
+
+    def unknown(self, label: object, rows: Integers, size: int, argument: str) -> InputError:
+        problem = (
+            f"axis {quote(self.name)} has no label {quote(label)} (row {rows[0]}); its labels "
+            f"run from {quote(self.label(0))} to {quote(self.label(size - 1))}. Use transform to add one"
+        )
+        return InputError(argument, problem, rows)
+
+    @property
+    def nbytes(self) -> int:
+        """About what its labels take, with the tables that look them up."""
+        return sum(map(sys.getsizeof, self.labels or ())) + len(self.labels or ()) * (
+            120 if self.instants is None else 240
+        )
 
     def search(self, text: str, size: int) -> Sequence[int]:
         """The indices whose labels contain `text`, in any case. Without labels, the one that it names."""
@@ -132,12 +143,12 @@ def with_new_slices(axes: Sequence[Axis], axis: int, rows: Sequence[Sequence[obj
 
 
 def label_columns(
-    rows: Sequence[Sequence[object]], axes: Sequence[Axis], argument: str
+    rows: Sequence[Sequence[object]], axes: Sequence[Axis], argument: str, start: int = 0
 ) -> list[list[object]]:
-    """Rows of one label per axis, turned into one list per axis."""
+    """Rows of one label per axis, turned into one list per axis. `start` is the number of the first."""
     wrong = [
         number
-        for number, row in enumerate(rows)
+        for number, row in enumerate(rows, start)
         if isinstance(row, str) or not hasattr(row, "__len__") or len(row) != len(axes)
     ]
     if wrong:

@@ -4,7 +4,6 @@ Nothing here needs Numba, so a server can refuse a job before any kernel is comp
 """
 
 import operator
-import os
 from collections.abc import Callable, Mapping, Sequence, Sized
 from difflib import get_close_matches
 from numbers import Real
@@ -21,10 +20,6 @@ from tensorfill.core.parameters import MAX_AXIS_LENGTH, MAX_ORDER, Parameters
 
 Duplicates = Literal["error", "mean", "sum", "last"]
 LARGEST_VALUE = 1e100  # sums of squares must stay finite
-
-
-def physical_memory() -> int | None:
-    return os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") if hasattr(os, "sysconf") else None
 
 
 def check_parameters(given: Mapping[str, object]) -> Parameters:

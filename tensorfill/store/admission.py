@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
-from tensorfill.core.checks import physical_memory
+from tensorfill.core import machine
 from tensorfill.core.errors import TooLargeError
 from tensorfill.core.parameters import Parameters
 from tensorfill.solver.prepare.planning import check_job
-from tensorfill.store.settings import Settings
+from tensorfill.store.settings import PREFIX, Settings
 
 _SLICES_PER_CELL = 100
 
@@ -22,7 +22,7 @@ def admit(settings: Settings, shape: tuple[int, ...], cells: int, parameters: Pa
     # Every slice takes memory, observed or not, so a tiny request could otherwise ask for gigabytes.
     spare = sum(shape) - _SLICES_PER_CELL * cells
     _check(settings, ("shape", "the number of slices with no cell in them", spare, "max_spare_slices"))
-    check_job(shape, cells, parameters, settings.max_fit_bytes or physical_memory())
+    check_job(shape, cells, parameters, settings.max_fit_bytes or machine.memory(), f"{PREFIX}MAX_FIT_BYTES")
 
 
 def admit_size(settings: Settings, shape: Sequence[int], cells: int) -> None:

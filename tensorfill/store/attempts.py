@@ -15,6 +15,7 @@ from tensorfill.core.parameters import Parameters
 from tensorfill.core.report import Progress, Report
 from tensorfill.store.database import Database
 from tensorfill.store.outcomes import end_job
+from tensorfill.store.queue import IS_SMALL, next_job
 from tensorfill.store.records import attempt_folder, parameters_to_run
 from tensorfill.store.schema import events, jobs
 from tensorfill.store.settings import Settings
@@ -48,16 +49,29 @@ class Attempts:
         self._settings, self._database, self._space = settings, database, space
         self._lease_end = database.now + settings.lease_seconds
 
-    def claim(self, worker: str) -> Attempt | None:
-        """Start the oldest queued job, if there is one."""
-        oldest = sa.select(jobs.c.number).where(jobs.c.status == "queued").order_by(jobs.c.number).limit(1)
+    def is_holding_up_small_jobs(self, pool: str, workers: int, seconds: float) -> bool:
+        """Whether all the workers of a pool have been at their jobs, and a small job in the queue, for so long."""
+        before = self._database.now - seconds
+        is_busy = (
+            (jobs.c.status == "running")
+            & jobs.c.worker.startswith(pool, autoescape=True)
+            & (jobs.c.started_at < before)
+        )
         with self._database.read() as connection:
-            if connection.scalar(oldest) is None:
+            busy = connection.execute(sa.select(sa.func.count()).where(is_busy)).scalar_one()
+            return (
+                busy >= workers and next_job(connection, IS_SMALL & (jobs.c.created_at < before)) is not None
+            )
+
+    def claim(self, worker: str, only_small: bool = False) -> Attempt | None:
+        """Start the job whose turn it is, if there is one."""
+        with self._database.read() as connection:
+            if (chosen := next_job(connection, IS_SMALL if only_small else sa.true())) is None:
                 return None
         with self._database.write() as connection:
             job = connection.execute(
                 sa.update(jobs)
-                .where(jobs.c.number == oldest.with_for_update(skip_locked=True).scalar_subquery())
+                .where(jobs.c.number == chosen.with_for_update(skip_locked=True).scalar_subquery())
                 .values(status="running", attempt=jobs.c.attempt + 1, last_event=jobs.c.last_event + 1)
                 .values(worker=worker, lease_ends_at=self._lease_end, started_at=self._database.now)
                 .returning(jobs)

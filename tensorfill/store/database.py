@@ -1,6 +1,7 @@
 """Connections to SQLite or PostgreSQL, and all that differs between the two."""
 
 import logging
+import re
 import sqlite3
 import zlib
 from collections.abc import Iterator
@@ -11,19 +12,27 @@ import sqlalchemy as sa
 from sqlalchemy.dialects import postgresql, sqlite
 
 from tensorfill.core.errors import InputError
-from tensorfill.store.errors import DiskFullError, UnavailableError
+from tensorfill.store.addresses import with_quoted_password
+from tensorfill.store.disk import give_up_ballast_if_full
+from tensorfill.store.errors import DiskFullError, MisconfiguredError, UnavailableError
+from tensorfill.store.schema import metadata
 from tensorfill.store.settings import Settings
 
 log = logging.getLogger(__name__)
 
-POSTGRES_DISK_FULL = "53100"
+POSTGRES_DISK_FULL, POSTGRES_NOT_ALLOWED, POSTGRES_NO_SCHEMA = "53100", "42501", "3F000"
+VARIABLE = "TENSORFILL_DATABASE_URL"
+_REFUSED = re.compile(
+    r"authentication failed|no password supplied|does not exist|pg_hba|no such (database|user)"
+)
 
 
 class Database:
     def __init__(self, settings: Settings) -> None:
         url = _url(settings)
         self._is_sqlite = url.get_backend_name() == "sqlite"
-        self.engine = (_sqlite_engine if self._is_sqlite else _postgres_engine)(url, settings.lease_seconds)
+        self._data_dir, self._patience = settings.data_dir, settings.lease_seconds
+        self.engine = _sqlite_engine(url, self._patience) if self._is_sqlite else _postgres_engine(url)
         self.now = sa.literal_column(
             "((julianday('now') - 2440587.5) * 86400.0)"
             if self._is_sqlite
@@ -37,6 +46,8 @@ class Database:
 
     @contextmanager
     def read(self) -> Iterator[sa.Connection]:
+        if self._is_sqlite:
+            give_up_ballast_if_full(self._data_dir)
         try:
             with self.engine.connect() as connection:
                 yield connection
@@ -46,7 +57,11 @@ class Database:
             if _is_disk_full(error.orig):
                 raise DiskFullError from error
             if isinstance(error, sa.exc.OperationalError) or error.connection_invalidated:
-                log.warning("database: %s", str(error.orig).partition("\n")[0])
+                log.warning("database: %s", cause := str(error.orig).partition("\n")[0])
+                if _REFUSED.search(cause):
+                    raise MisconfiguredError(
+                        f"The database refuses this server. Check {VARIABLE}."
+                    ) from error
                 raise UnavailableError("The database is not answering. Try again shortly.") from error
             raise
 
@@ -56,9 +71,18 @@ class Database:
         with self.read() as connection:
             if self._is_sqlite:
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
-            elif lock is not None:
-                key = sa.literal(zlib.crc32(lock.encode()), sa.BigInteger)
-                connection.execute(sa.select(sa.func.pg_advisory_xact_lock(key)))
+            else:
+                # A frozen process would hold its locks for ever. PgBouncer passes on only a transaction's own settings.
+                steps = [
+                    sa.func.set_config(
+                        "idle_in_transaction_session_timeout", str(round(1000 * self._patience)), True
+                    )
+                ]
+                if lock is not None:
+                    steps.append(
+                        sa.func.pg_advisory_xact_lock(sa.literal(zlib.crc32(lock.encode()), sa.BigInteger))
+                    )
+                connection.execute(sa.select(*steps))
             yield connection
             connection.commit()
 
@@ -71,12 +95,30 @@ class Database:
         from alembic import command, config, util  # slow to import, and a fitting process never needs it
 
         with self.write(lock="migrate") as connection:
+            self._check_whose(connection)
             options = config.Config(attributes={"connection": connection})
             options.set_main_option("script_location", "tensorfill.store:migrations")
             try:
                 command.upgrade(options, "head")
             except util.CommandError as error:
                 raise InputError("database", f"a newer Tensorfill wrote it; upgrade ({error})") from error
+            except sa.exc.ProgrammingError as error:
+                if getattr(error.orig, "sqlstate", None) not in (POSTGRES_NOT_ALLOWED, POSTGRES_NO_SCHEMA):
+                    raise
+                remedy = "grant it CREATE on the schema, or start once as a user who has that, and grant it the tables"
+                raise InputError(VARIABLE, f"its user may not create or use the tables; {remedy}") from None
+
+    def _check_whose(self, connection: sa.Connection) -> None:
+        """Refuse a database that cannot hold the tables, or that has another application's in their place."""
+        encoding = "UTF8" if self._is_sqlite else connection.scalar(sa.text("SHOW server_encoding"))
+        if encoding not in ("UTF8", "SQL_ASCII"):
+            raise InputError(VARIABLE, f"its encoding {encoding} cannot hold every name; make one with UTF8")
+        found = set(sa.inspect(connection).get_table_names())
+        if not {"jobs", "leftovers"} <= found and (
+            taken := sorted(found & {"alembic_version", *metadata.tables})
+        ):
+            problem = f"another application has the table {taken[0]} there"
+            raise InputError(VARIABLE, f"{problem}; give Tensorfill a database or a schema of its own")
 
     def check(self) -> None:
         with self.read() as connection:
@@ -88,11 +130,17 @@ def _url(settings: Settings) -> sa.URL:
         return sa.URL.create("sqlite", database=str(settings.data_dir / "tensorfill.db"))
     text = settings.database_url.get_secret_value()
     if not text.startswith(("sqlite:///", "postgres://", "postgresql://", "postgresql+psycopg://")):
-        raise InputError("TENSORFILL_DATABASE_URL", "must start with postgresql:// or sqlite:///")
-    return sa.make_url(text)
+        raise InputError(VARIABLE, "must start with postgresql:// or sqlite:///")
+    try:
+        return sa.make_url(with_quoted_password(text))
+    except (ValueError, sa.exc.ArgumentError):
+        raise InputError(VARIABLE, "should look like postgresql://user:password@host:5432/database") from None
 
 
 def _sqlite_engine(url: sa.URL, patience: float) -> sa.Engine:
+    if sqlite3.sqlite_version_info < (3, 35):
+        problem = f"this Python has SQLite {sqlite3.sqlite_version}, and Tensorfill needs 3.35 or later"
+        raise InputError("database", f"{problem}; use a Python that uv installs, or PostgreSQL")
     Path(url.database or "").touch(mode=0o600)
     engine = sa.create_engine(url, connect_args={"timeout": patience}, max_overflow=-1, hide_parameters=True)
 
@@ -105,19 +153,24 @@ def _sqlite_engine(url: sa.URL, patience: float) -> sa.Engine:
     return engine
 
 
-def _postgres_engine(url: sa.URL, patience: float) -> sa.Engine:
-    # Without these, a frozen process would hold its row locks, and a dead server its callers, for ever.
-    options = f"-c idle_in_transaction_session_timeout={round(1000 * patience)}"
-    timeouts = {"connect_timeout": 5, "keepalives_idle": 10, "tcp_user_timeout": 20_000, "options": options}
+def _postgres_engine(url: sa.URL) -> sa.Engine:
+    # Without the timeouts, a dead server would hold its callers for ever. Prepared statements do not outlast PgBouncer.
+    options = {
+        "connect_timeout": 5,
+        "keepalives_idle": 10,
+        "tcp_user_timeout": 20_000,
+        "client_encoding": "utf8",
+    }
     try:
         return sa.create_engine(
             url.set(drivername="postgresql+psycopg"),
-            connect_args={name: value for name, value in timeouts.items() if name not in url.query},
+            connect_args={name: value for name, value in options.items() if name not in url.query}
+            | {"prepare_threshold": None},
             pool_pre_ping=True,
             hide_parameters=True,
         )
     except ImportError as error:
-        raise InputError("TENSORFILL_DATABASE_URL", "install Tensorfill's postgres extra") from error
+        raise InputError(VARIABLE, "install Tensorfill's postgres extra") from error
 
 
 def _is_disk_full(error: BaseException | None) -> bool:

@@ -4,8 +4,9 @@ import hashlib
 import logging
 from dataclasses import dataclass
 from datetime import datetime
+from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO, cast
 
 import sqlalchemy as sa
 from pydantic import Field
@@ -44,11 +45,15 @@ class Upload:
     options: ReadOptions
     idempotency_key: str | None = None
 
-    @property
+    @cached_property
     def details(self) -> dict[str, Any]:
         """Tells a retry from another upload under the same key."""
         options = self.options.model_dump(mode="json", exclude_defaults=True)
-        return {"name": self.name, "options": options, "source_bytes": self.source.stat().st_size}
+        details = {"name": self.name, "options": options, "source_bytes": self.source.stat().st_size}
+        if self.idempotency_key is None:
+            return details
+        with self.source.open("rb") as file:
+            return details | {"source_digest": _digest(file)}
 
 
 class Datasets:
@@ -61,8 +66,14 @@ class Datasets:
 
     def earlier(self, owner: str, upload: Upload) -> DatasetRecord | None:
         """The data set that this upload's idempotency key has already made."""
+        details = upload.details
         with self._database.read() as connection:
-            return _earlier(connection, owner, upload)
+            row = _earlier(connection, owner, upload)
+        if row is not None and "source_digest" not in row.details:  # Version 0.1.0 stored none.
+            with self._blobs.open(f"{row.details['folder']}/source") as file:
+                if _digest(file) != details["source_digest"]:
+                    raise _another_upload()
+        return None if row is None else _record(row)
 
     def add(self, owner: str, upload: Upload, reading: Reading, cells: Path) -> DatasetRecord:
         """`cells` is the file that `Dataset.save` wrote."""
@@ -83,14 +94,14 @@ class Datasets:
             self._blobs.put(f"{folder}/source", upload.source)
             self._blobs.put(f"{folder}/cells.npz", cells)
             with self._database.write(lock=owner) as connection:
-                if (record := _earlier(connection, owner, upload)) is None:
+                if (row := _earlier(connection, owner, upload)) is None:
                     self._space.check_room(connection, owner, size)
                     insert = sa.insert(datasets).values(created_at=self._database.now).returning(datasets)
-                    record = _record(connection.execute(insert, values).one())
+                    row = connection.execute(insert, values).one()
                     self._space.keep(connection, folder)
         self._space.clear(folder)  # if a retry came first
-        log.info("dataset=%s added", record.id)
-        return record
+        log.info("dataset=%s added", row.id)
+        return _record(row)
 
     def get(self, owner: str, dataset_id: str) -> DatasetRecord:
         with self._database.read() as connection:
@@ -136,14 +147,22 @@ def _keyed_id(owner: str, key: str) -> str:
     return hashlib.sha256(f"{owner}\0{key}".encode()).hexdigest()[:20]
 
 
-def _earlier(connection: sa.Connection, owner: str, upload: Upload) -> DatasetRecord | None:
+def _earlier(connection: sa.Connection, owner: str, upload: Upload) -> Any:
     if upload.idempotency_key is None:
         return None
     query = sa.select(datasets).where(datasets.c.id == _keyed_id(owner, upload.idempotency_key))
     row = connection.execute(query).first()
-    if row and row.details != row.details | upload.details:
-        raise InputError("Idempotency-Key", "was used for a different upload; send a new key")
-    return _record(row) if row else None
+    if row and any(row.details.get(name, value) != value for name, value in upload.details.items()):
+        raise _another_upload()
+    return row
+
+
+def _another_upload() -> InputError:
+    return InputError("Idempotency-Key", "was used for a different upload; send a new key")
+
+
+def _digest(file: BinaryIO) -> str:
+    return hashlib.file_digest(cast(Any, file), "sha256").hexdigest()
 
 
 def _owned(connection: sa.Connection, owner: str, dataset_id: str) -> Any:

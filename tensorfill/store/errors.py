@@ -20,5 +20,13 @@ class UnavailableError(TensorfillError):
 
 
 class DiskFullError(UnavailableError):
-    def __init__(self) -> None:
+    def __init__(self, *_: object) -> None:  # as unpickling calls it
         super().__init__("The server's disk is full. Delete jobs or data sets, or give it more space.")
+
+
+class MisconfiguredError(UnavailableError):
+    """The same call will fail until the operator changes something."""
+
+
+def gone() -> NotFoundError:
+    return NotFoundError("A file of this job or data set is no longer in the storage.")

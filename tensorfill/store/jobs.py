@@ -15,7 +15,7 @@ from tensorfill.store import records
 from tensorfill.store.admission import admit
 from tensorfill.store.blobs import Blobs
 from tensorfill.store.database import Database
-from tensorfill.store.errors import BusyError, NotFoundError
+from tensorfill.store.errors import BusyError, DiskFullError, NotFoundError
 from tensorfill.store.outcomes import end_job
 from tensorfill.store.records import UNFINISHED, Event, JobRecord, JobSummaryRecord, Status
 from tensorfill.store.schema import datasets, events, jobs
@@ -150,6 +150,14 @@ class Jobs:
         return self.get(owner, job_id)
 
     def delete(self, owner: str, job_id: str) -> None:
+        try:
+            self._delete(owner, job_id)
+        except DiskFullError:  # Its files must first make room for the record of their going.
+            self.state(owner, job_id)
+            self._blobs.remove(records.job_folder(job_id))
+            self._delete(owner, job_id)
+
+    def _delete(self, owner: str, job_id: str) -> None:
         folder = records.job_folder(job_id)
         with self._database.write() as connection:
             self._stop(connection, owner, job_id)

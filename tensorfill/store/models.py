@@ -47,7 +47,7 @@ class Models:
 
     def get(self, owner: str, job_id: str) -> "Model":
         try:
-            key = self._key(owner, job_id)
+            key = self.key(owner, job_id)
         except NotFoundError:
             self.forget(owner, job_id)
             raise
@@ -58,7 +58,7 @@ class Models:
 
     def open(self, owner: str, job_id: str) -> BinaryIO:
         """The model file."""
-        return self._blobs.open(self._key(owner, job_id))
+        return self._blobs.open(self.key(owner, job_id))
 
     def forget(self, owner: str, job_id: str) -> None:
         with self._entries_lock:
@@ -71,7 +71,8 @@ class Models:
         except KeyError:
             return None
 
-    def _key(self, owner: str, job_id: str) -> str:
+    def key(self, owner: str, job_id: str) -> str:
+        """Of the model file, or else the error that says why there is none."""
         status, attempt = self._jobs.state(owner, job_id)
         if status in UNFINISHED:
             raise ConflictError(f"The job has not finished: it is {status}. Watch its events, or ask later.")

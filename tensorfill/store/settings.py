@@ -15,7 +15,7 @@ from pydantic import (
 )
 from pydantic_settings import BaseSettings, SettingsConfigDict, SettingsError
 
-from tensorfill.core import local
+from tensorfill.core import local, machine
 from tensorfill.core.errors import InputError
 from tensorfill.core.parameters import MAX_AXIS_LENGTH, MAX_ORDER
 from tensorfill.tables.options import Limits
@@ -56,7 +56,8 @@ class Settings(BaseSettings):
     lease_seconds: PositiveFloat = 30
     max_attempts: PositiveInt = 3
     retention_days: PositiveFloat | None = None
-    model_cache_bytes: ByteSize = ByteSize(2 * GB)
+    model_cache_bytes: ByteSize = Field(default_factory=lambda: ByteSize(min(2 * GB, machine.memory() // 4)))
+    stall_seconds: PositiveFloat = 45
 
     max_body_bytes: ByteSize = ByteSize(256 * MB)
     max_upload_bytes: ByteSize = ByteSize(4 * GB)
@@ -70,6 +71,8 @@ class Settings(BaseSettings):
     max_rank: PositiveInt = 1_000
     max_fit_bytes: ByteSize | None = None
     max_fit_seconds: PositiveFloat = 6 * 3600
+    max_task_bytes: ByteSize = Field(default_factory=lambda: ByteSize(max(GB, machine.memory() // 4)))
+    max_task_seconds: PositiveFloat = 3600
     max_query_cells: PositiveInt = 10_000_000
     max_slice_cells: PositiveInt = 1_000_000
     max_streams: PositiveInt = 1_000
@@ -83,8 +86,13 @@ class Settings(BaseSettings):
 
     @property
     def file_limits(self) -> Limits:
-        sizes = {"cells": self.max_file_cells, "added_cells": self.max_added_cells}
-        return Limits(unpacked_bytes=self.max_unpacked_bytes, scratch=self.scratch_dir, **sizes)
+        names = {
+            "unpacked_bytes": "max_unpacked_bytes",
+            "cells": "max_file_cells",
+            "added_cells": "max_added_cells",
+        }
+        variables = {limit: PREFIX + name.upper() for limit, name in names.items()}
+        return Limits(variables=variables, **{limit: getattr(self, name) for limit, name in names.items()})
 
     def stated(self, name: str) -> str:
         """A limit, as an error message gives it: its value, and the variable that changes it."""

@@ -13,7 +13,8 @@ import sqlalchemy as sa
 from tensorfill.core.errors import TensorfillError, TooLargeError
 from tensorfill.store.blobs import Blobs
 from tensorfill.store.database import Database
-from tensorfill.store.errors import UnavailableError
+from tensorfill.store.disk import has_room
+from tensorfill.store.errors import DiskFullError, UnavailableError
 from tensorfill.store.schema import datasets, jobs, leftovers
 from tensorfill.store.settings import Settings
 
@@ -61,6 +62,11 @@ class Space:
             self._blobs.remove(folder)
             with self._database.write() as connection:
                 self.keep(connection, folder)
+
+    def check(self) -> None:
+        """Uploads pass through the local disk, wherever they are stored."""
+        if not has_room(self._settings.scratch_dir):
+            raise DiskFullError
 
     def check_room(self, connection: sa.Connection, owner: str, size: int) -> None:
         """Refuse `size` more bytes that would pass the cap. Exact within `write(lock=owner)`."""

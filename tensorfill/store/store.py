@@ -1,6 +1,6 @@
 """The parts of the store, wired together."""
 
-from tenacity import retry, retry_if_exception_type, stop_after_delay, wait_fixed
+from tenacity import retry, retry_if_exception_type, retry_if_not_exception_type, stop_after_delay, wait_fixed
 
 from tensorfill.core.errors import InputError
 from tensorfill.core.observations import Observations
@@ -8,7 +8,7 @@ from tensorfill.store.attempts import Attempts
 from tensorfill.store.blobs import open_blobs
 from tensorfill.store.database import Database
 from tensorfill.store.datasets import Datasets
-from tensorfill.store.errors import UnavailableError
+from tensorfill.store.errors import MisconfiguredError, UnavailableError
 from tensorfill.store.jobs import Jobs
 from tensorfill.store.models import Models
 from tensorfill.store.settings import Settings
@@ -36,7 +36,7 @@ class Store:
         self.models = Models(self.jobs, self.blobs, settings.model_cache_bytes)
 
     @retry(
-        retry=retry_if_exception_type(UnavailableError),
+        retry=retry_if_exception_type(UnavailableError) & retry_if_not_exception_type(MisconfiguredError),
         wait=wait_fixed(1),
         stop=stop_after_delay(STARTUP_PATIENCE_SECONDS),
         reraise=True,

@@ -1,12 +1,10 @@
 """The store's upkeep. Any number of processes may run it at once, and each expects to lose races."""
 
-import shutil
-import time
 from contextlib import suppress
-from pathlib import Path
 
 import sqlalchemy as sa
 
+from tensorfill.store.disk import tidy_disk
 from tensorfill.store.errors import ConflictError, NotFoundError
 from tensorfill.store.schema import datasets, jobs
 from tensorfill.store.store import Store
@@ -17,7 +15,7 @@ BATCH = 100
 
 def tidy(store: Store) -> None:
     """Remove leftover files, and what has outlived the retention time, if one is set."""
-    _clear_scratch(store.settings.scratch_dir)
+    tidy_disk(store.settings)
     store.space.clear_due()
     if store.settings.retention_days is None:
         return
@@ -31,10 +29,3 @@ def tidy(store: Store) -> None:
         for owner, name in rows:
             with suppress(NotFoundError, ConflictError):
                 delete(owner, name)
-
-
-def _clear_scratch(scratch: Path) -> None:
-    for folder in scratch.iterdir():
-        with suppress(OSError):
-            if time.time() - folder.stat().st_mtime > SECONDS_A_DAY:
-                shutil.rmtree(folder)

@@ -1,6 +1,7 @@
 """How to read a file and how to give it back, for Python, HTTP and the command line alike."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar
 
@@ -91,21 +92,34 @@ class Limits:
     columns: int = 50_000
     added_cells: int = 20_000_000  # in the rows that a filled table gains
     scratch: Path | None = None  # where temporary files go, if not in the system's folder for them
+    variables: Mapping[str, str] = field(default_factory=dict)  # that set the limits, for refusals to name
+    trusts: bool = False  # a file that was accepted before, however much of it is empty or repeated
+
+    def stated(self, name: str, value: int | None = None) -> str:
+        variable = f" ({self.variables[name]})" if name in self.variables else ""
+        return f"{getattr(self, name) if value is None else value:,}{variable}"
 
     def check_bytes(self, count: int) -> None:
         if count > self.unpacked_bytes:
-            raise TooLargeError("file", f"unpacks to more than the limit of {self.unpacked_bytes:,} bytes")
-
-    def check_growth(self, packed: int, unpacked: int) -> None:
-        """Gzip does not declare its size, so this is how a bomb is known long before it reaches the limit."""
-        if unpacked > self.unpacked_bytes / 32 + _MOST_GROWTH * packed:
             raise TooLargeError(
-                "file", f"unpacks to more than {_MOST_GROWTH} times its size; unpack it first"
+                "file", f"unpacks to more than the limit on bytes, {self.stated('unpacked_bytes')}"
             )
+
+    def check_growth(self, packed: int, unpacked: int, remedy: str = "unpack it first") -> None:
+        """Gzip does not declare its size, so this is how a bomb is known long before it reaches the limit."""
+        if unpacked > self.unpacked_bytes / 32 + _MOST_GROWTH * packed and not self.trusts:
+            limit = f"a thirty-second of the limit on bytes, {self.stated('unpacked_bytes')}"
+            raise TooLargeError(
+                "file", f"unpacks to more than {_MOST_GROWTH} times its size, and past {limit}; {remedy}"
+            )
+
+    def check_text(self, packed: int, lengths: int) -> None:
+        """`lengths` adds up all cells of text. A binary format stores a text once, however often it is used."""
+        self.check_growth(packed, lengths, "leave out the long text that it repeats")
 
     def check_cells(self, count: int) -> None:
         if count > self.cells:
-            raise TooLargeError("file", f"holds more than the limit of {self.cells:,} cells")
+            raise TooLargeError("file", f"holds more than the limit on cells, {self.stated('cells')}")
 
     def check_columns(self, count: int) -> None:
         if count > self.columns:

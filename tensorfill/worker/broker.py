@@ -1,16 +1,18 @@
 """The dispatcher for many machines: rings for Celery workers through Redis."""
 
 import logging
-from collections.abc import Iterator
+import os
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from typing import Any
+from urllib.parse import quote
 
 from celery import Celery
 from kombu.exceptions import KombuError
-from redis import Redis, RedisError
+from redis import AuthenticationError, Redis, RedisError
 
-from tensorfill.core.errors import InputError
-from tensorfill.store.errors import UnavailableError
-from tensorfill.store.settings import Settings
+from tensorfill.store.addresses import broker_options
+from tensorfill.store.errors import MisconfiguredError, UnavailableError
 from tensorfill.store.store import Store
 from tensorfill.worker.dispatcher import SWEEP_SECONDS, Dispatcher
 from tensorfill.worker.repeater import Repeater
@@ -20,23 +22,23 @@ log = logging.getLogger(__name__)
 QUEUE = "tensorfill"
 TASK = "tensorfill.run_job"
 MOST_RINGS = 200
-TIMEOUTS = {"socket_connect_timeout": 2, "socket_timeout": 5}
 
 
-def broker_url(settings: Settings) -> str:
-    url = settings.broker_url.get_secret_value() if settings.broker_url else ""
-    if not url.startswith(("redis://", "rediss://")):
-        raise InputError("TENSORFILL_BROKER_URL", "must be set to a redis:// or rediss:// address")
-    return url
-
-
-def make_celery(settings: Settings) -> Celery:
-    app = Celery("tensorfill", broker=broker_url(settings))
+def make_celery(options: Mapping[str, Any]) -> Celery:
+    """`options` are those of `redis.Redis`."""
+    for name in [name for name in os.environ if name.startswith("CELERY_")]:  # They would overrule these.
+        del os.environ[name]
+    user, password = (quote(options[name] or "", safe="") for name in ("username", "password"))
+    host = f"[{options['host']}]" if ":" in options["host"] else options["host"]
+    app = Celery("tensorfill", broker=f"redis://{user}:{password}@{host}:{options['port']}/{options['db']}")
     app.conf.update(
         task_default_queue=QUEUE,
         task_ignore_result=True,
         task_publish_retry=False,
-        broker_transport_options=TIMEOUTS,
+        broker_use_ssl={name: value for name, value in options.items() if name.startswith("ssl_")} or False,
+        broker_transport_options={
+            name: value for name, value in options.items() if name.startswith("socket_")
+        },
         broker_connection_max_retries=None,
     )
     return app
@@ -47,8 +49,8 @@ class Broker(Dispatcher):
 
     def __init__(self, store: Store) -> None:
         super().__init__(store)
-        self.celery = make_celery(store.settings)
-        self._redis = Redis.from_url(broker_url(store.settings), **TIMEOUTS)
+        options = broker_options(store.settings)
+        self.celery, self._redis = make_celery(options), Redis(**options)
         self._ringer = Repeater(self.top_up, SWEEP_SECONDS)
 
     def start(self) -> None:
@@ -76,4 +78,11 @@ def _broker_errors() -> Iterator[None]:
         yield
     except (RedisError, KombuError) as error:
         log.warning("broker: %s", error)
+        if isinstance(error, AuthenticationError) or "CERTIFICATE_VERIFY_FAILED" in str(error):
+            problem = (
+                "refuses the password"
+                if isinstance(error, AuthenticationError)
+                else "has a certificate that is not trusted"
+            )
+            raise MisconfiguredError(f"The broker {problem}. Check TENSORFILL_BROKER_URL.") from error
         raise UnavailableError("The broker is not answering.") from error

@@ -17,7 +17,9 @@ from tensorfill.store.settings import Settings
 from tensorfill.store.store import Store
 from tensorfill.worker import process
 from tensorfill.worker.broker import TASK, Broker
-from tensorfill.worker.dispatcher import SUPERVISE_SECONDS
+from tensorfill.worker.dispatcher import SUPERVISE_SECONDS, SWEEP_SECONDS
+from tensorfill.worker.express import Express
+from tensorfill.worker.repeater import Repeater
 
 log = logging.getLogger(__name__)
 
@@ -61,9 +63,12 @@ def run_worker(settings: Settings) -> None:
         signal.signal(number, terminate)
     broker.start()
     log.info("worker %s runs %d jobs at once, from %s", pool, worker.concurrency, store.database)
+    express = Express(store, pool)
     try:
-        worker.start()
+        with Repeater(express.supervise, SWEEP_SECONDS):
+            worker.start()
     finally:
+        express.stop()
         broker.stop()
         hand_back()
 

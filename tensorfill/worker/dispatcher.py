@@ -1,6 +1,6 @@
 """What the two dispatchers share.
 
-The queue is in SQL, and a worker always claims its oldest job. A dispatcher only rings for
+The queue is in SQL, and a worker claims the job whose turn it is. A dispatcher only rings for
 workers, so a ring that is lost or repeated can neither lose nor repeat a job.
 """
 

@@ -32,9 +32,9 @@ RETRY_SECONDS = 0.5
 OUTAGE_SECONDS = 600  # how long a worker holds on to its work while the database or the storage is away
 
 
-def run_job(store: Store, worker: str) -> bool:
-    """Run the oldest queued job. False if there is none."""
-    attempt = store.attempts.claim(worker)
+def run_job(store: Store, worker: str, only_small: bool = False) -> bool:
+    """Run the job whose turn it is. False if there is none."""
+    attempt = store.attempts.claim(worker, only_small)
     if attempt is None:
         return False
     with Heartbeat(store, attempt) as heartbeat:

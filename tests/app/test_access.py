@@ -1,12 +1,14 @@
+import os
 import re
 import stat
 import subprocess
+from pathlib import Path
 
 import pytest
 
 from tensorfill.core import local
-from tests.support.programs import require
-from tests.support.servers import planted
+from tests.support.programs import require, wait_for
+from tests.support.servers import TENSORFILL, Server, planted
 
 
 @pytest.fixture
@@ -84,9 +86,28 @@ def test_the_cookie_works_from_the_dashboard(server, browser):
     assert browser.post("/v1/jobs", json=planted(), headers={"Origin": server.url}).status_code == 202
 
 
-def test_the_token_is_in_the_welcome_and_in_no_log_line(server, browser):
-    lines = [line.split()[0] for line in server.log.splitlines() if server.token in line]
-    assert lines == ["Dashboard:", "API:"]
+def test_the_token_is_in_no_log(server, browser):
+    assert "Dashboard:" in server.log
+    assert server.token not in server.log
+
+
+def test_a_terminal_and_the_token_command_show_the_link(tmp_path):
+    screen, terminal = os.openpty()
+    server = Server(tmp_path)
+    server.log_path = Path(os.ttyname(terminal))
+    with server, open(screen) as lines:
+        assert server.dashboard_link in next(line for line in lines if "Dashboard:" in line)
+        shown = subprocess.check_output([*TENSORFILL, "token", "--link"], env=server.env, text=True)
+        assert shown.strip() == server.dashboard_link
+    os.close(terminal)
+
+
+def test_the_token_does_not_go_to_whoever_has_a_killed_servers_port(tmp_path, monkeypatch):
+    with Server(tmp_path) as server:
+        monkeypatch.setenv("TENSORFILL_DATA_DIR", str(server.data_dir))
+        assert local.find_token(server.url) == server.token
+    wait_for(lambda: local.find_token(server.url) is None, seconds=10)
+    assert local.server_url() != server.url
 
 
 def test_only_the_owner_can_read_the_data(server):

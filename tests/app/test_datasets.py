@@ -49,7 +49,10 @@ def test_a_file_goes_in_and_comes_out_filled(any_server):
     filled = http.get(links["filled"])
     lines = filled.text.splitlines()
     assert lines[:4] + lines[5:] == LONG.splitlines()
-    assert (float(lines[4].removeprefix("2024-05-14,South,")), False) == (round(entry["value"], 2), entry["observed"])
+    assert (float(lines[4].removeprefix("2024-05-14,South,")), False) == (
+        round(entry["value"], 2),
+        entry["observed"],
+    )
     assert filled.headers["Content-Disposition"] == 'attachment; filename="levels-filled.csv"'
 
     assert http.delete(place).status_code == 409

@@ -53,7 +53,7 @@ def test_another_token_sees_nothing(tight, links):
 
 
 def test_a_token_that_the_operator_set_is_never_printed(tight):
-    assert "token" not in tight.dashboard_link
+    wait_for(lambda: "Dashboard:" in tight.log)
     assert not any(token in tight.log for token in TOKENS.values())
 
 

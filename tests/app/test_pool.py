@@ -1,7 +1,6 @@
 import asyncio
 import os
 import weakref
-from concurrent.futures.process import BrokenProcessPool
 from contextlib import closing
 from functools import partial
 
@@ -9,6 +8,8 @@ import psutil
 import pytest
 
 from tensorfill.app.intake.pool import Pool
+from tensorfill.core.errors import TooLargeError
+from tensorfill.store.settings import Settings
 from tests.support import pool_tasks
 from tests.support.programs import PATIENCE, wait_for
 
@@ -22,13 +23,13 @@ def anyio_backend():
 
 @pytest.fixture
 def pool():
-    with closing(Pool(2, int)) as pool:
+    with closing(Pool(Settings(max_task_bytes="400MB"), int)) as pool:
         pool.start()
         yield pool
 
 
-async def run(pool, work):
-    return await asyncio.wait_for(pool.run(work), PATIENCE)
+async def run(pool, work, owner="ann"):
+    return await asyncio.wait_for(pool.run(owner, "file", work), PATIENCE)
 
 
 async def hold(pool, marker):
@@ -47,10 +48,31 @@ async def test_more_tasks_than_processes_wait_their_turn(pool):
     assert len(set(await asyncio.gather(*(run(pool, os.getpid) for _ in range(10))))) == 2
 
 
+async def test_one_owner_cannot_hold_every_process(pool, tmp_path):
+    held = [asyncio.create_task(run(pool, partial(pool_tasks.hold, tmp_path / "held"))) for _ in range(8)]
+    await asyncio.to_thread(wait_for, (tmp_path / "held").exists)
+    assert await run(pool, int, "bob") == 0
+    for task in held:
+        task.cancel()
+    await asyncio.wait(held)
+
+
+async def test_a_task_that_takes_too_much_memory_is_ended(pool):
+    with pytest.raises(TooLargeError, match="TENSORFILL_MAX_TASK_BYTES"):
+        await run(pool, pool_tasks.grow)
+    assert await run(pool, int) == 0
+
+
+async def test_a_task_that_takes_too_long_is_ended(tmp_path):
+    with closing(Pool(Settings(max_task_seconds=0.2), int)) as pool:  # noqa: SIM117
+        with pytest.raises(TooLargeError, match="TENSORFILL_MAX_TASK_SECONDS"):
+            await run(pool, partial(pool_tasks.hold, tmp_path / "held"))
+
+
 @pytest.mark.parametrize("work", [pool_tasks.die, pool_tasks.DiesWhenSent])
 async def test_a_death_fails_only_its_own_task(pool, tmp_path, work):
     bystander, pid = await hold(pool, tmp_path / "held")
-    with pytest.raises(BrokenProcessPool):
+    with pytest.raises(TooLargeError, match="ended the process"):
         await run(pool, work)
     assert await run(pool, int) == 0
     (tmp_path / "held").unlink()

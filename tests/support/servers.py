@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 import sys
 from contextlib import suppress
 from typing import NamedTuple
@@ -11,6 +10,7 @@ import httpx
 import numpy as np
 from httpx_sse import EventSource
 
+from tensorfill.core.local import sign_in_link
 from tests.support.manual import ROOT
 from tests.support.programs import PATIENCE, Program, free_ports, wait_for
 
@@ -91,8 +91,7 @@ class Server(Program):
 
     @property
     def dashboard_link(self):
-        """As the server printed it."""
-        return wait_for(lambda: re.search(r"Dashboard: +(\S+)", self.log))[1]
+        return sign_in_link(self.url, self.token)
 
     def submit(self, body):
         response = self.http.post("/v1/jobs", json=body)

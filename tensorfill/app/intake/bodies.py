@@ -5,16 +5,19 @@ Large bodies are parsed in another process, which imports this module: keep its 
 
 import codecs
 import hashlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Annotated, Any, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, SkipValidation, ValidationError
 
-from tensorfill.app.intake.json_arrays import split_arrays
+from tensorfill.app.intake.json_arrays import blocks_of_rows, openings, split_arrays
+from tensorfill.app.intake.labels import LabelTable
 from tensorfill.core.arrays import Indices
+from tensorfill.core.axes import Axis
 from tensorfill.core.checks import Duplicates, check_indices, check_observations, check_parameters
-from tensorfill.core.errors import InputError
+from tensorfill.core.errors import InputError, TooLargeError
 from tensorfill.core.observations import Observations
 from tensorfill.core.parameters import MAX_AXIS_LENGTH, MAX_ORDER, Parameters
 
@@ -40,9 +43,19 @@ class Body(BaseModel):
 B = TypeVar("B", bound=Body)
 
 
-def parse(kind: type[B], text: bytes) -> B:
-    """In the result, `indices` and `values` may be arrays."""
-    rest, arrays = split_arrays(text.removeprefix(codecs.BOM_UTF8))
+def refuse_many_rows(text: bytes, most: int, limit: str) -> None:
+    """Before they are parsed. `limit` is as `Settings.stated` gives it. A body has a few arrays that are no rows."""
+    if text.count(b"[") > most + 3 and len(openings(text)) > most + 3:
+        raise too_many_rows(limit)
+
+
+def too_many_rows(limit: str) -> TooLargeError:
+    return TooLargeError("indices", f"has more rows than the limit of {limit}; ask in batches")
+
+
+def parse(kind: type[B], text: bytes, **readers: Callable[[Any], Any]) -> B:
+    """In the result, `indices` and `values` may be arrays, and other fields what their `readers` give."""
+    rest, arrays = split_arrays(text.removeprefix(codecs.BOM_UTF8), **readers)
     try:
         return kind.model_validate_json(rest).model_copy(update=arrays)
     except ValidationError as error:
@@ -130,15 +143,18 @@ class QueryRequest(Body):
 
 @dataclass(frozen=True)
 class CheckedQuery:
-    cells: Indices | list[list[Label]]  # Labels are looked up where the model is.
+    cells: Indices | LabelTable  # Labels are looked up where the model is.
     level: float | None
     denoise: bool
 
 
-def parse_query(shape: tuple[int, ...], text: bytes) -> CheckedQuery:
-    body = parse(QueryRequest, text)
-    if body.labels is not None and body.indices is None:
-        return CheckedQuery(body.labels, body.level, body.denoise)
+def parse_query(shape: tuple[int, ...], names: list[str], most: int, limit: str, text: bytes) -> CheckedQuery:
+    """`names` are those of the axes. `most` and `limit` are for `refuse_many_rows`."""
+    refuse_many_rows(text, most, limit)
+    table = partial(LabelTable.of, axes=list(map(Axis, names)), argument="labels")
+    body = parse(QueryRequest, text, labels=lambda raw: table(blocks_of_rows(raw)))
+    if (labels := body.labels) is not None and body.indices is None:
+        return CheckedQuery(table([labels]) if isinstance(labels, list) else labels, body.level, body.denoise)
     if body.labels is not None or body.indices is None:
         raise InputError("indices", "give exactly one of indices and labels")
     return CheckedQuery(check_indices(body.indices, shape), body.level, body.denoise)

@@ -1,22 +1,29 @@
 """Takes a body's `indices` and `values` straight to arrays, without a Python list for each cell."""
 
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
+from tensorfill.core.errors import InputError
+
 _SPACE = b" \t\r\n"
+_BLOCK_ROWS = 50_000
+Rows = list[list[str | int | float | bool]]
 
 
-def split_arrays(text: bytes) -> tuple[bytes, dict[str, NDArray[Any]]]:
-    """The body with those fields emptied, and their arrays.
+def split_arrays(text: bytes, **others: Callable[[msgspec.Raw], Any]) -> tuple[bytes, dict[str, Any]]:
+    """The body with those fields emptied, and their arrays. `others` read more fields.
 
     A body that is irregular in any way comes back whole, for pydantic to say what is wrong with it.
     """
     try:
         fields = msgspec.json.decode(text, type=dict[str, msgspec.Raw])
-        arrays = {name: read(fields[name]) for name, read in _READERS.items() if name in fields}
+        arrays = {name: read(fields[name]) for name, read in (_READERS | others).items() if name in fields}
+    except InputError:
+        raise
     except (msgspec.DecodeError, ValueError, RecursionError):
         return text, {}
     return msgspec.json.encode(fields | dict.fromkeys(arrays, ())), arrays
@@ -40,4 +47,19 @@ def _read_values(raw: msgspec.Raw) -> NDArray[Any]:
     return np.array(msgspec.json.decode(raw, type=list[float]), np.float64)
 
 
-_READERS = {"indices": _read_indices, "values": _read_values}
+def openings(text: bytes) -> NDArray[np.int64]:
+    """Where each array of a JSON text begins."""
+    characters = np.frombuffer(text.replace(b"\\\\", b"..").replace(b'\\"', b".."), np.uint8)
+    is_quoted = np.logical_xor.accumulate(characters == ord('"'))
+    return np.flatnonzero((characters == ord("[")) > is_quoted)
+
+
+def blocks_of_rows(raw: msgspec.Raw) -> Iterator[Rows]:
+    """An array of rows, some at a time, since as Python lists they take fifteen times the room."""
+    cuts = openings(text := bytes(raw))[1 + _BLOCK_ROWS :: _BLOCK_ROWS].tolist()
+    for start, end in zip([0, *cuts], [*cuts, None], strict=True):
+        block = text[start:end] if end is None else text[start:end].rstrip(_SPACE).removesuffix(b",") + b"]"
+        yield msgspec.json.decode(b"[" * bool(start) + block, type=Rows)
+
+
+_READERS: dict[str, Callable[[msgspec.Raw], Any]] = {"indices": _read_indices, "values": _read_values}

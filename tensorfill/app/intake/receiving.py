@@ -3,8 +3,7 @@
 import asyncio
 import shutil
 import tempfile
-from collections.abc import AsyncIterator, Callable
-from concurrent.futures.process import BrokenProcessPool
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 from functools import partial
 from pathlib import Path
@@ -12,13 +11,14 @@ from typing import Literal, TypeVar
 
 import numpy as np
 from starlette.concurrency import run_in_threadpool
-from starlette.requests import Request
+from starlette.requests import ClientDisconnect, Request
 from starlette.types import Message
 
 from tensorfill.app.intake import parsing_process
 from tensorfill.app.intake.pool import Pool
 from tensorfill.core.errors import TooLargeError
-from tensorfill.store.blobs import storage_errors
+from tensorfill.store.disk import disk_errors, give_up_ballast_if_full, has_room
+from tensorfill.store.errors import DiskFullError
 from tensorfill.store.settings import Settings
 
 T = TypeVar("T")
@@ -26,7 +26,6 @@ Limit = Literal["max_body_bytes", "max_upload_bytes"]
 
 SMALL_BYTES = 2**16  # parsed in about a millisecond
 WRITE_BYTES = 2**20
-PARSING_PROCESSES = 2
 
 
 def limited(request: Request, settings: Settings, limit: Limit) -> Request:
@@ -50,6 +49,25 @@ def limited(request: Request, settings: Settings, limit: Limit) -> Request:
     return Request(request.scope, receive)
 
 
+def to_disk(request: Request, settings: Settings) -> Request:
+    """The same request, whose body may take at most half of the disk's room. What it is read into needs the rest."""
+    received = checked = 0
+
+    async def receive() -> Message:
+        nonlocal received, checked
+        message = await request.receive()
+        received += len(message.get("body", b""))
+        if received > checked + WRITE_BYTES and not has_room(settings.scratch_dir, checked := received):
+            raise DiskFullError
+        return message
+
+    if (length := int(request.headers.get("content-length", 0))) > WRITE_BYTES and not has_room(
+        settings.scratch_dir, 2 * length
+    ):
+        raise DiskFullError
+    return Request(request.scope, receive)
+
+
 async def read_body(request: Request) -> memoryview:
     """Fills one buffer as the bytes arrive, where `Request.body` would keep every chunk and then join them."""
     if "content-length" not in request.headers:
@@ -62,19 +80,44 @@ async def read_body(request: Request) -> memoryview:
     return body[:filled]
 
 
-@asynccontextmanager
-async def scratch_folder(settings: Settings) -> AsyncIterator[Path]:
-    with storage_errors():
-        folder = Path(tempfile.mkdtemp(dir=settings.scratch_dir))
+async def while_connected(request: Request, work: Awaitable[T]) -> T:
+    """Call once the body has been read. The work is cancelled if the client goes away."""
+    working, leaving = asyncio.ensure_future(work), asyncio.create_task(disconnection(request))
     try:
-        yield folder
+        await asyncio.wait([working, leaving], return_when=asyncio.FIRST_COMPLETED)
+        if not working.done():
+            raise ClientDisconnect
+        return working.result()
     finally:
-        await asyncio.to_thread(shutil.rmtree, folder, ignore_errors=True)
+        leaving.cancel()
+        working.cancel()
+
+
+async def disconnection(request: Request) -> None:
+    while (await request.receive())["type"] != "http.disconnect":
+        pass
+
+
+class Scratch:
+    """Folders that last one request. They bear this process's name, so that the sweeper knows them for dead with it."""
+
+    def __init__(self, settings: Settings, name: str) -> None:
+        self._settings, self._name = settings, name
+
+    @asynccontextmanager
+    async def folder(self) -> AsyncIterator[Path]:
+        give_up_ballast_if_full(self._settings.data_dir)
+        with disk_errors():
+            folder = Path(tempfile.mkdtemp(prefix=f"{self._name}-", dir=self._settings.scratch_dir))
+        try:
+            yield folder
+        finally:
+            await asyncio.shield(asyncio.to_thread(shutil.rmtree, folder, ignore_errors=True))
 
 
 async def write_stream(chunks: AsyncIterator[bytes], path: Path) -> None:
-    """Stream to a file, such as `limited(...).stream()` to one in a `scratch_folder`."""
-    with storage_errors(), path.open("wb") as file:
+    """Stream to a file, such as `limited(...).stream()` to one in a scratch folder."""
+    with disk_errors(), path.open("wb") as file:
         batch, size = [], 0
         async for chunk in chunks:
             batch.append(chunk)
@@ -87,9 +130,9 @@ async def write_stream(chunks: AsyncIterator[bytes], path: Path) -> None:
 class Parser:
     """Parses JSON bodies. A thread would not do for large ones, because parsers hold the GIL."""
 
-    def __init__(self, settings: Settings) -> None:
-        self._settings = settings
-        self._pool = Pool(PARSING_PROCESSES, parsing_process.prepare)
+    def __init__(self, settings: Settings, scratch: Scratch) -> None:
+        self._settings, self._scratch = settings, scratch
+        self._pool = Pool(settings, parsing_process.prepare)
 
     def start(self) -> None:
         self._pool.start()
@@ -99,12 +142,19 @@ class Parser:
 
     async def parse(self, request: Request, parse: Callable[[bytes], T]) -> T:
         """`parse` and its result must survive pickling, and its module should be quick to import."""
-        request = limited(request, self._settings, "max_body_bytes")
+        async with self.received(request) as body:
+            if isinstance(body, bytes):
+                return parse(body)
+            work = partial(parsing_process.parse_file, body, parse)
+            return await while_connected(request, self._pool.run(request.scope["owner"], "body", work))
+
+    @asynccontextmanager
+    async def received(self, request: Request) -> AsyncIterator[bytes | Path]:
+        """A small body, or else the file that holds it."""
         if int(request.headers.get("content-length", SMALL_BYTES)) < SMALL_BYTES:
-            return parse(await request.body())
-        async with scratch_folder(self._settings) as folder:
-            await write_stream(request.stream(), folder / "body")
-            try:
-                return await self._pool.run(partial(parsing_process.parse_file, folder / "body", parse))
-            except BrokenProcessPool:
-                raise MemoryError from None
+            yield await limited(request, self._settings, "max_body_bytes").body()
+            return
+        async with self._scratch.folder() as folder:
+            stream = to_disk(limited(request, self._settings, "max_body_bytes"), self._settings).stream()
+            await write_stream(stream, folder / "body")
+            yield folder / "body"

@@ -2,7 +2,6 @@
 
 import asyncio
 import shutil
-from concurrent.futures.process import BrokenProcessPool
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
@@ -12,15 +11,16 @@ from pydantic import BaseModel, Field
 from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import UploadFile
 
+from tensorfill.app import tasks
 from tensorfill.app.intake.bodies import Text
-from tensorfill.app.intake.reading_process import read_upload
-from tensorfill.app.intake.receiving import limited, scratch_folder, write_stream
+from tensorfill.app.intake.receiving import limited, to_disk, while_connected, write_stream
 from tensorfill.app.openapi import BINARY
 from tensorfill.app.routes.jobs import IdempotencyKey
 from tensorfill.app.service import Caller, CurrentCaller
 from tensorfill.core.errors import InputError
-from tensorfill.store.blobs import CHUNK_BYTES, flush, storage_errors
+from tensorfill.store.blobs import CHUNK_BYTES, flush
 from tensorfill.store.datasets import DatasetRecord, Upload
+from tensorfill.store.disk import disk_errors
 from tensorfill.tables.options import ReadOptions, take_options
 
 router = APIRouter(prefix="/v1/datasets", tags=["data sets"])
@@ -57,14 +57,17 @@ async def upload_dataset(
         await run_in_threadpool(
             datasets.check_room, caller.owner, int(request.headers.get("content-length", 0))
         )
-    async with scratch_folder(caller.settings) as folder:
+    async with caller.service.scratch.folder() as folder:
+        request = to_disk(request, caller.settings)
         if request.headers.get("content-type", "").lower().startswith(MULTIPART):
             options = await _receive_form(request, options, folder / "source")
         else:
             await write_stream(request.stream(), folder / "source")
         reading = ReadOptions.model_validate(options.model_dump(exclude={"filename"}))
         upload = Upload(folder / "source", options.filename, reading, idempotency_key)
-        record = await run_in_threadpool(datasets.earlier, caller.owner, upload) or await _add(caller, upload)
+        record = await run_in_threadpool(datasets.earlier, caller.owner, upload) or await _add(
+            request, caller, upload
+        )
     response.headers["Location"] = f"/v1/datasets/{record.id}"
     return record
 
@@ -104,21 +107,17 @@ async def _receive_form(request: Request, options: UploadOptions, target: Path) 
                 raise InputError(field[:60], "is not a known field")
             given[field] = values if len(values := form.getlist(field)) > 1 else values[0]
         options = take_options(UploadOptions, given)
-        with storage_errors(), target.open("wb") as copy:
+        with disk_errors(), target.open("wb") as copy:
             await run_in_threadpool(shutil.copyfileobj, file.file, copy, CHUNK_BYTES)
     return options
 
 
-async def _add(caller: Caller, upload: Upload) -> DatasetRecord:
-    cells, limits = upload.source.with_name("cells"), caller.settings.file_limits
-    try:
-        with storage_errors():  # Flushing now, while the file is parsed, spares `add` the wait.
-            work = partial(read_upload, upload.source, upload.name or "", upload.options, limits, cells)
-            reading, _ = await asyncio.gather(
-                caller.service.readers.run(work), run_in_threadpool(flush, upload.source)
-            )
-    except BrokenProcessPool:
-        raise InputError(
-            "file", "ended the process that read it: it is damaged, or too large for memory"
-        ) from None
+async def _add(request: Request, caller: Caller, upload: Upload) -> DatasetRecord:
+    cells = upload.source.with_name("cells")
+    work = partial(tasks.read_upload, upload.source, upload.name or "", upload.options, cells)
+    with disk_errors():  # Flushing now, while the file is parsed, spares `add` the wait.
+        both = asyncio.gather(
+            caller.service.tasks.run(caller.owner, "file", work), run_in_threadpool(flush, upload.source)
+        )
+        reading, _ = await while_connected(request, both)
     return await run_in_threadpool(caller.store.datasets.add, caller.owner, upload, reading, cells)

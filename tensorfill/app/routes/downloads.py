@@ -3,14 +3,15 @@
 import os
 import tempfile
 from collections.abc import Iterator
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, cast
 
 from fastapi import APIRouter, Response
 from fastapi.responses import StreamingResponse
 
 from tensorfill.app.openapi import BINARY
 from tensorfill.app.service import CurrentCaller
-from tensorfill.store.blobs import CHUNK_BYTES, storage_errors
+from tensorfill.store.blobs import CHUNK_BYTES
+from tensorfill.store.disk import disk_errors
 
 router = APIRouter(prefix="/v1/jobs/{job_id}", tags=["results"], default_response_class=Response)
 
@@ -22,10 +23,11 @@ A_FILE: dict[int | str, dict[str, Any]] = {200: {"content": {MEDIA_TYPE: BINARY}
 def download_factors(job_id: str, caller: CurrentCaller) -> Response:
     """An `.npz` that NumPy alone can open: `U`, `S`, `core_0`, ... and `axis_order`. It holds no cell."""
     model = caller.store.models.get(caller.owner, job_id)
-    with storage_errors(), tempfile.TemporaryFile(dir=caller.settings.scratch_dir) as file:
+    scratch = str(caller.settings.scratch_dir)
+    file = cast(BinaryIO, tempfile.SpooledTemporaryFile(16 * CHUNK_BYTES, dir=scratch))  # noqa: SIM115
+    with disk_errors():
         model.save_factors(file)
-        file.flush()
-        return _attachment(open(os.dup(file.fileno()), "rb"), f"{job_id}-factors.npz")
+    return _attachment(file, f"{job_id}-factors.npz")
 
 
 @router.get("/model", responses=A_FILE)

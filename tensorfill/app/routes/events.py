@@ -32,14 +32,14 @@ async def watch_job(
     If the stream ends without `done`, connect again with `Last-Event-ID`.
     """
     await run_in_threadpool(caller.store.jobs.state, caller.owner, job_id)  # a 404 is too late once streaming
-    caller.service.watcher.check_room()
+    caller.service.watcher.check_room(caller.owner)
     return EventSourceResponse(_stream(caller, job_id, last_event_id), headers=HEADERS)
 
 
 async def _stream(caller: Caller, job_id: str, sent: int) -> AsyncIterator[bytes]:
     """Sends events by the batch, formatted once for all the streams of a job."""
     watcher = caller.service.watcher
-    with watcher.follow(job_id) as (feed, news), suppress(NotFoundError, UnavailableError):
+    with watcher.follow(caller.owner, job_id) as (feed, news), suppress(NotFoundError, UnavailableError):
         while not watcher.closed:
             news.clear()
             if sent < (feed.last_event or 0):

@@ -21,16 +21,16 @@ async def check_liveness() -> dict[str, str]:
 
 @router.get("/readyz")
 async def check_readiness(request: Request) -> dict[str, str]:
-    """Checks the database, the storage, and the broker or the local workers. A 503 names what is away."""
+    """Checks the database, the storage, the disk, and the broker or the local workers. A 503 names what is away."""
     service: Service = request.app.state.service
-    parts = (service.store.database, service.store.blobs, service.dispatcher)
+    parts = (service.store.database, service.store.blobs, service.store.space, service.dispatcher)
     if (
         service.probe is None or service.probe.done()
     ):  # shared, or in an outage probes would take every thread
         checks = (run_in_threadpool(part.check) for part in parts)
         service.probe = asyncio.gather(*checks, return_exceptions=True)
     if faults := [_describe(error) for error in await asyncio.shield(service.probe) if error is not None]:
-        raise UnavailableError(" ".join(faults))
+        raise UnavailableError(" ".join(dict.fromkeys(faults)))
     return {"status": "ok"}
 
 

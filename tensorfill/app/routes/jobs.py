@@ -9,6 +9,7 @@ from fastapi import APIRouter, Header, Query, Request, Response
 from starlette.concurrency import run_in_threadpool
 
 from tensorfill.app.intake.bodies import NO_CONTROL_CHARACTERS, CheckedJobRequest, JobRequest, Text, parse_job
+from tensorfill.app.intake.receiving import disconnection
 from tensorfill.app.openapi import json_body
 from tensorfill.app.service import Caller, CurrentCaller
 from tensorfill.app.views import Job, JobPage, JobSummary
@@ -103,8 +104,11 @@ async def _wait(request: Request, caller: Caller, job: records.JobRecord, prefer
     asked = re.search(r"\bwait\s*=\s*\"?([0-9]{1,9})", prefer or "", re.IGNORECASE)
     if asked and job.status in records.UNFINISHED:
         with suppress(BusyError, UnavailableError):
-            caller.service.watcher.check_room()
-            endings = [caller.service.watcher.wait_until_finished(job.id), _disconnection(request)]
+            caller.service.watcher.check_room(caller.owner)
+            endings = [
+                caller.service.watcher.wait_until_finished(caller.owner, job.id),
+                disconnection(request),
+            ]
             tasks, seconds = list(map(asyncio.create_task, endings)), min(int(asked[1]), LONGEST_WAIT_SECONDS)
             try:
                 await asyncio.wait(tasks, timeout=seconds, return_when=asyncio.FIRST_COMPLETED)
@@ -113,8 +117,3 @@ async def _wait(request: Request, caller: Caller, job: records.JobRecord, prefer
                     task.cancel()
             job = await run_in_threadpool(caller.store.jobs.get, caller.owner, job.id)
     return Job.model_validate(job)
-
-
-async def _disconnection(request: Request) -> None:
-    while (await request.receive())["type"] != "http.disconnect":
-        pass

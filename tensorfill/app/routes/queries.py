@@ -8,13 +8,13 @@ from numpy.typing import NDArray
 from starlette.concurrency import run_in_threadpool
 
 from tensorfill.app import answers
-from tensorfill.app.intake.bodies import Denoise, Label, Level, QueryRequest, parse_query
+from tensorfill.app.intake.bodies import Denoise, Level, QueryRequest, parse_query, too_many_rows
+from tensorfill.app.intake.labels import LabelTable
 from tensorfill.app.intake.receiving import limited, read_body
 from tensorfill.app.openapi import BINARY, json_body
 from tensorfill.app.selection import one_cell, range_labels, select, slice_cells
 from tensorfill.app.service import Caller, CurrentCaller
-from tensorfill.core.axes import locate
-from tensorfill.core.errors import TooLargeError
+from tensorfill.core.axes import Axis, numbered_axes
 
 if TYPE_CHECKING:
     from tensorfill.model import Answer, Model
@@ -58,7 +58,11 @@ async def query_cells(
             return await run_in_threadpool(
                 lambda: answers.npy_response(_ask(caller, model, indices, level, denoise))
             )
-        body = await caller.service.parser.parse(request, partial(parse_query, model.shape))
+        settings, names = caller.settings, [axis.name for axis in _axes(model)]
+        parse = partial(
+            parse_query, model.shape, names, settings.max_query_cells, settings.stated("max_query_cells")
+        )
+        body = await caller.service.parser.parse(request, parse)
         level, denoise = body.level or level, body.denoise or denoise
         return await run_in_threadpool(
             lambda: answers.query_response(_ask(caller, model, body.cells, level, denoise))
@@ -92,12 +96,15 @@ def read_slice(
 def _ask(
     caller: Caller,
     model: "Model",
-    cells: NDArray[Any] | list[list[Label]],
+    cells: NDArray[Any] | LabelTable,
     level: float | None,
     denoise: bool,
 ) -> "Answer":
     if getattr(cells, "ndim", 2) and len(cells) > caller.settings.max_query_cells:
-        limit = caller.settings.stated("max_query_cells")
-        raise TooLargeError("indices", f"has more rows than the limit of {limit}; ask in batches")
-    indices = locate(model.axes, model.shape, cells) if isinstance(cells, list) else cells
+        raise too_many_rows(caller.settings.stated("max_query_cells"))
+    indices = cells.locate(_axes(model), model.shape) if isinstance(cells, LabelTable) else cells
     return model.query(indices, level, denoise)
+
+
+def _axes(model: "Model") -> tuple[Axis, ...]:
+    return model.axes or numbered_axes(len(model.shape))

@@ -12,6 +12,8 @@ from typing import TypeVar
 import numba
 from threadpoolctl import ThreadpoolController
 
+from tensorfill.core import machine
+
 Item = TypeVar("Item")
 
 # Waking a thread takes about as long as this many multiplications.
@@ -20,8 +22,13 @@ _local = threading.local()
 
 
 @cache
+def _most_threads() -> int:
+    return int(numba.config.NUMBA_NUM_THREADS) if "NUMBA_NUM_THREADS" in os.environ else machine.cpus()
+
+
+@cache
 def _pool() -> ThreadPoolExecutor:
-    return ThreadPoolExecutor(numba.config.NUMBA_NUM_THREADS, "tensorfill")
+    return ThreadPoolExecutor(_most_threads(), "tensorfill")
 
 
 if hasattr(os, "register_at_fork"):
@@ -30,7 +37,7 @@ if hasattr(os, "register_at_fork"):
 
 def thread_count() -> int:
     """The CPUs that the process may use, unless NUMBA_NUM_THREADS or `limited_threads` says fewer."""
-    return int(getattr(_local, "limit", numba.config.NUMBA_NUM_THREADS))
+    return int(getattr(_local, "limit", 0)) or _most_threads()
 
 
 @contextmanager

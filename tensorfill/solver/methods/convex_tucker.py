@@ -19,6 +19,7 @@ from tensorfill.solver.kernels.threads import for_ranges
 from tensorfill.solver.measures import rms
 from tensorfill.solver.methods.paths import FALL, WORTHWHILE
 from tensorfill.solver.monitor import HOLDOUT_END, Monitor, convergence_ratio
+from tensorfill.solver.prepare.planning import dense_step_seconds
 from tensorfill.solver.task import Method, Resume, Solution, Task
 
 _TOLERANCE = 1e-4  # a stage on the path settles for its square root
@@ -26,6 +27,7 @@ _MOST_ITERATIONS = 400
 _STEPS = 5  # ADMM steps in an iteration. The duality gap, which ends each, costs about two more.
 _RELAXATION = 1.6
 _PATH_LENGTH = 7
+_SLOW_SECONDS = 0.02  # With longer steps, a time limit does not wait for the end of an iteration.
 
 
 def solve(task: Task) -> tuple[Solution, Resume]:
@@ -67,6 +69,7 @@ class _Admm:
 
     def __init__(self, cells: Observations, held: Observations, monitor: Monitor) -> None:
         self._shape, self._monitor = cells.shape, monitor
+        self._is_slow = dense_step_seconds(cells.shape) > _SLOW_SECONDS
         self.observe(cells, held)
         self._W = np.zeros(prod(self._shape))
         self._W[self._seen] = cells.values
@@ -93,6 +96,8 @@ class _Admm:
             for _ in range(_STEPS):
                 previous = self._W
                 self._step(shrinkage)
+                if self._is_slow and self._monitor.is_out_of_time(1.0 if final else HOLDOUT_END):
+                    return "time_limit"
             self._balance(previous)
             errors, held_errors = self._W[self._seen] - self._values, self._W[self._held] - self._held_values
             objective, gap = self._objective_and_gap(shrinkage, errors)

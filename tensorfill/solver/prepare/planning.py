@@ -1,7 +1,7 @@
 """What can be known about a fit before it starts: whether its parameters suit the shape, and its size."""
 
 from collections.abc import Sequence
-from math import prod
+from math import inf, prod
 
 from tensorfill.core.errors import InputError, TooLargeError
 from tensorfill.core.parameters import MAX_ORDER, Parameters
@@ -15,9 +15,16 @@ _ASSUMED_RANK = 8
 
 
 def check_job(
-    shape: Sequence[int], cells: int, parameters: Parameters, memory_limit: int | None = None
+    shape: Sequence[int],
+    cells: int,
+    parameters: Parameters,
+    memory_limit: int | None = None,
+    variable: str = "",
 ) -> None:
-    """Refuse parameters that do not suit the shape, and a fit that would need over `memory_limit` bytes."""
+    """Refuse parameters that do not suit the shape, and a fit that would need over `memory_limit` bytes.
+
+    `variable` is what sets that limit.
+    """
     _check_fold(shape, parameters)
     folded = Fold.of(shape, parameters.fold).shape
     _check_axes(len(folded), parameters)
@@ -28,6 +35,13 @@ def check_job(
             f"not, and this shape has {prod(folded):.3g}; use tucker, which works on the observed cells alone"
         )
         raise TooLargeError("method", problem)
+    if parameters.method == "convex-tucker" and (step := dense_step_seconds(folded)) > max(
+        parameters.time_limit or inf, 1
+    ):
+        problem = (
+            f"one step of convex-tucker takes about {step:.0f} seconds on this shape, and cannot be cut short"
+        )
+        raise InputError("time_limit", f"{problem}; allow more, or use tucker")
     if sum(folded) > parameters.most_numbers:
         problem = (
             f"even at rank 1 the factors would take {8 * sum(folded) / 1e6:,.1f} MB; "
@@ -37,10 +51,14 @@ def check_job(
     needed = memory_needed(folded, cells, parameters)
     if memory_limit is not None and needed > memory_limit:
         field, remedy = ("rank", "lower it") if parameters.rank else ("shape", "send fewer cells or slices")
-        problem = (
-            f"the fit would need about {needed / 1e9:,.1f} GB, of {memory_limit / 1e9:,.1f} GB; {remedy}"
-        )
-        raise TooLargeError(field, problem)
+        problem = f"the fit would need about {needed / 1e9:,.1f} GB, of {memory_limit / 1e9:,.1f} GB"
+        raise TooLargeError(field, f"{problem}{f' ({variable})' * bool(variable)}; {remedy}")
+
+
+def dense_step_seconds(shape: Sequence[int]) -> float:
+    """Roughly, on one recent core, for the eigenvectors of every unfolding."""
+    sides = [min(size, prod(shape) // size) for size in shape]
+    return sum(3 * side * prod(shape) + 6 * side**3 for side in sides) / 5e10
 
 
 def memory_needed(shape: Sequence[int], cells: int, parameters: Parameters) -> int:

@@ -73,7 +73,7 @@ def filled_array(
 def check_tensor(placed: Placed, limits: Limits) -> None:
     absent = prod(axis.size for axis in placed.axes) - placed.values.size
     if absent > (most := max(limits.added_cells, placed.values.size)):
-        problem = f"npy would hold all {absent:,} absent cells, and the limit is {most:,}"
+        problem = f"npy would hold all {absent:,} absent cells, and the limit is {limits.stated('added_cells', most)}"
         raise TooLargeError("format", f"{problem}; ask for a table, or query the cells that you need")
 
 

@@ -33,7 +33,7 @@ def rows_to_add(placed: Placed, choice: str, limits: Limits) -> int:
     absent = prod(placed.row_shape) - placed.distinct_rows - count_excluded(placed)
     most = max(height, limits.added_cells // len(placed.roles.values))
     if choice == "all" and absent > most:
-        problem = f"all would add {absent:,} rows, and the limit is {most:,}"
+        problem = f"all would add {absent:,} rows, and the limit is {limits.stated('added_cells', most)}"
         raise TooLargeError("rows", f"{problem}; use rows=given, and query the cells that you need")
     is_wanted = choice == "all" or (
         choice == "auto" and (absent <= height or not np.isnan(placed.values).any())

@@ -15,7 +15,7 @@ from tensorfill.tables.account import listed
 from tensorfill.tables.failures import reading_as
 from tensorfill.tables.formats import File
 from tensorfill.tables.formats.sheets import Top, margin_notes
-from tensorfill.tables.formats.worksheet_xml import check_extent, uncomputed_formulas
+from tensorfill.tables.formats.worksheet_xml import check_extent, check_shared_text, uncomputed_formulas
 from tensorfill.tables.sources import Line, Style, Table, TextRows, keyed
 
 Rows = list[list[Any]]
@@ -24,6 +24,7 @@ Rows = list[list[Any]]
 def read_xlsx(file: File) -> Table:
     with reading_as("an xlsx workbook"), zipfile.ZipFile(file.path) as archive:
         check_extent(archive, file.limits)
+        check_shared_text(archive, file.path.stat().st_size, file.limits)
         with CalamineWorkbook.from_path(file.path) as opened:
             workbook = Workbook(opened)
             sheet = _Worksheet(workbook.rows(name := file.chooser.sheet(workbook)))
