@@ -84,11 +84,12 @@ def test_a_wrong_upload_names_its_field(server, request_, field):
 
 
 def test_a_retry_under_one_key_makes_one_data_set(server):
-    first, second, other = (
-        upload(server.http, text, {"Idempotency-Key": "k"}) for text in (WIDE, WIDE, LONG)
+    same_length = WIDE[::-1].replace("1", "7", 1)[::-1]
+    first, second, *others = (
+        upload(server.http, text, {"Idempotency-Key": "k"}) for text in (WIDE, WIDE, LONG, same_length)
     )
     assert first.json() == second.json()
-    assert (other.status_code, other.json()["field"]) == (422, "Idempotency-Key")
+    assert [(other.status_code, other.json()["field"]) for other in others] == [(422, "Idempotency-Key")] * 2
 
 
 def test_uploads_obey_limits_quotas_owners_and_retention(tmp_path):
@@ -203,7 +204,6 @@ def test_transform_fills_new_slices_by_indices_or_labels_as_python_does(server, 
     [
         ({"axis": 2}, "axis"),
         ({"indices": [[0, 6]]}, "indices"),
-        ({"indices": [[2**30, 0]]}, "indices"),
         ({"indices": [], "values": []}, "values"),
         ({"values": [1, 2]}, "values"),
         ({"query": [[1, 0]]}, "query"),

@@ -82,6 +82,15 @@ def test_queries_and_slices_have_limits(tight, links):
     )
     assert tight.http.get(links["slice"], params={"index": ":2,:,0"}).status_code == 200
     assert_refused(tight.http.get(links["slice"], params={"index": ":3,:7,0"}), 413, "max_slice_cells")
+    far = {"indices": [[2**30, 0, 0]], "values": [1], "query": [[0, 1, 1]]}
+    assert_refused(tight.http.post(f"{links['self']}/transform", json=far), 413, "max_slice_cells")
+
+
+def test_a_url_may_be_as_long_as_the_manual_says(tight, links):
+    line = f"GET {links['entry']}?index=0,0,0&padding={'x' * 500_000} HTTP/1.1"
+    with socket.create_connection(("127.0.0.1", tight.http.base_url.port), timeout=60) as connection:
+        connection.sendall(f"{line}\r\nHost: x\r\nAuthorization: Bearer {tight.token}\r\n\r\n".encode())
+        assert connection.recv(100).startswith(b"HTTP/1.1 200")
 
 
 def test_the_server_limits_the_time_of_a_fit(tight):
@@ -103,6 +112,11 @@ def test_queued_jobs_and_open_streams_are_capped(tight):
             streams.enter_context(tight.http.stream("GET", f"/v1/jobs/{queued}/events"))
         assert_refused(tight.http.get(f"/v1/jobs/{queued}/events"), 429, "max_streams")
         assert tight.wait(queued)["status"] == "queued"  # waiting is only a preference
+        with tight.client(TOKENS["bob"]) as bob:
+            own = bob.post("/v1/jobs", json=small_job()).json()["links"]
+            with bob.stream("GET", own["events"]) as stream:
+                assert stream.status_code == 200
+            bob.delete(own["self"])
     wait_for(lambda: "tensorfill_open_streams 0" in tight.http.get("/metrics").text)
     with pytest.raises(httpx.ReadTimeout):
         tight.http.get(f"/v1/jobs/{queued}", headers={"Prefer": "wait=600"}, timeout=0.5)

@@ -2,8 +2,10 @@ import io
 from datetime import datetime
 
 import numpy as np
+import polars as pl
 import pytest
 
+import tensorfill
 from tensorfill import InputError
 from tensorfill.archive.axes import decode_axes, encode_axes
 from tensorfill.core.axes import UNKNOWN, Axis, locate
@@ -56,3 +58,12 @@ def test_axes_survive_an_npz_file_without_pickle():
     loaded = decode_axes(np.load(io.BytesIO(file.getvalue())), SHAPE)
     assert loaded == AXES
     assert loaded[0].instants.tolist() == HOURS.tolist()
+
+
+def test_a_models_size_counts_its_labels():
+    def size(length):
+        rows = [(f"{user}{'x' * length}", item, user * item) for user in range(100) for item in range(1, 6)]
+        table = pl.DataFrame(rows[1:], ["user", "item", "rating"], orient="row")
+        return tensorfill.impute(table, axes=["user", "item"], max_iterations=2, return_model=True)[1].nbytes
+
+    assert size(1000) - size(1) > 100 * 900

@@ -154,3 +154,9 @@ def test_a_rank_that_the_cells_pin_down_gives_the_least_squares_fit(method, hold
     fitted = model.predict(indices, denoise=True)
     assert np.sum((fitted - values) ** 2) < np.sum((truth[tuple(indices.T)] - values) ** 2) - 150 * 0.2**2
     assert np.std(denoised(model) - truth) < 0.05
+
+
+def test_a_large_mean_does_not_blow_up_a_core_on_many_axes():
+    indices = np.random.default_rng(0).integers(0, 4, (300, 32))
+    model = tensorfill.fit(indices, indices.sum(1), [4] * 32, method="tucker", rank=4, max_iterations=2)
+    assert model.components["tucker_core"].size <= 2**20

@@ -1,4 +1,4 @@
-"""Redis, PostgreSQL and an S3 server."""
+"""Redis, PostgreSQL, PgBouncer and an S3 server."""
 
 import json
 import os
@@ -17,14 +17,27 @@ import psycopg
 from tests.support.programs import Program, free_ports, require
 
 
+def new_certificate(folder):
+    """A self-signed one for 127.0.0.1. Its key is beside it."""
+    path = folder / "loopback.pem"
+    request = ["req", "-x509", "-newkey", "rsa:2048", "-nodes", "-subj", "/CN=loopback"]
+    request += ["-addext", "subjectAltName=IP:127.0.0.1", "-out", path, "-keyout", path.with_suffix(".key")]
+    subprocess.run([require("openssl"), *request], check=True, capture_output=True)
+    return path
+
+
 class Redis(Program):
     """Keeps nothing on disk, so it restarts empty."""
 
-    def __init__(self, folder):
+    def __init__(self, folder, *options, certificate=None):
         (self.port,) = free_ports(1)
-        options = ["--bind", "127.0.0.1", "--port", self.port, "--save", "", "--dir", folder]
+        listen = ["--port", self.port]
+        if certificate:
+            listen = ["--port", 0, "--tls-port", self.port, "--tls-auth-clients", "no"]
+            listen += ["--tls-cert-file", certificate, "--tls-key-file", certificate.with_suffix(".key")]
+        options = ["--bind", "127.0.0.1", *listen, "--save", "", "--dir", folder, *options]
         super().__init__([require("redis-server"), *options], folder / "redis.log")
-        self.url = f"redis://127.0.0.1:{self.port}"
+        self.url = f"redis{'s' * bool(certificate)}://127.0.0.1:{self.port}"
 
     def is_ready(self):
         with socket.create_connection(("127.0.0.1", self.port)):
@@ -78,6 +91,31 @@ class Postgres(Program):
         name = f"test_{secrets.token_hex(4)}"
         self.execute(f"CREATE USER {name}; CREATE SCHEMA AUTHORIZATION {name}")
         return self.url("postgres", user=name)
+
+
+class PgBouncer(Program):
+    """In transaction mode, with one connection to the database, which all its clients share."""
+
+    def __init__(self, folder, postgres, user):
+        (self.port,) = free_ports(1)
+        self._data = Path(tempfile.mkdtemp(prefix="tensorfill-pgbouncer-"))
+        self._data.chmod(0o755)
+        (self._data / "pgbouncer.ini").write_text(
+            f"[databases]\n* = host=127.0.0.1 port={postgres.port} user={user}\n"
+            f"[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {self.port}\nunix_socket_dir =\n"
+            "auth_type = any\npool_mode = transaction\ndefault_pool_size = 1\n"
+        )
+        command = [require("pgbouncer", "/usr/sbin"), self._data / "pgbouncer.ini"]
+        super().__init__(command, folder / "pgbouncer.log", user="nobody" if os.geteuid() == 0 else None)
+        self.url = f"postgresql://{user}@127.0.0.1:{self.port}/postgres"
+
+    def __exit__(self, *_):
+        self.kill()
+        shutil.rmtree(self._data)
+
+    def is_ready(self):
+        with socket.create_connection(("127.0.0.1", self.port)):
+            return True
 
 
 class S3(Program):

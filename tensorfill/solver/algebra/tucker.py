@@ -9,7 +9,7 @@ from tensorfill.core.arrays import Floats
 from tensorfill.core.parameters import Parameters
 from tensorfill.solver.algebra.components import Components, mode_product
 from tensorfill.solver.algebra.ranks import full_ranks, train_size, tucker_ranks
-from tensorfill.solver.algebra.train import BlockTT
+from tensorfill.solver.algebra.train import BlockTT, plus_rank_one
 
 _LARGEST_CORE = 2**20
 
@@ -37,6 +37,14 @@ def within_limits(model: Components, parameters: Parameters) -> tuple[Components
     cores = train_cores([factors[axis] for axis in order], core.transpose(order))
     dropped = sqrt(lost) / prod(sqrt(length) for length in shape)
     return Components(factors, core), BlockTT.from_cores(cores, order), dropped
+
+
+def with_rank_one(model: Components, vectors: Sequence[Floats]) -> Components:
+    """The sum has every rank higher by one. On many axes no such core can be held, so its weakest parts are dropped."""
+    if model.core is None or prod(rank + 1 for rank in model.core.shape) <= 16 * _LARGEST_CORE:
+        return model.plus_rank_one(vectors)
+    cores = plus_rank_one(train_cores(model.factors, model.core), vectors)
+    return hosvd(BlockTT.from_cores(cores, range(len(cores))), 0, list(map(len, vectors)))
 
 
 def principal_axes(core: Floats, axis: int) -> tuple[Floats, Floats]:

@@ -21,7 +21,6 @@ from tensorfill.solver.task import Method, Resume, Solution, Task
 
 # A core of up to the first many numbers is always allowed, and one of more than the second never.
 _SMALL_CORE, _LARGE_CORE = 512, 2**16
-_LARGEST_RESULT = 2**22  # of the core of the draws' mean
 
 
 def solve(task: Task) -> tuple[Solution, Resume]:
@@ -69,10 +68,6 @@ def _as_tucker(mean: Posterior) -> Solution:
     ranks = tucker_ranks([mean.effort.shape[place] for place in back], mean.parameters.rank)
     if mean.lean_alone and mean.leader is not None:
         ranks = [mean.leader.ranks[place] for place in back]
-    while prod(ranks) > min(
-        mean.parameters.most_numbers, _LARGEST_RESULT
-    ):  # Many axes multiply even low ranks.
-        ranks[int(np.argmax(ranks))] -= 1 + max(ranks) // policy.MOST_RANK
     model, train, _ = within_limits(hosvd(train, mean.tolerance, ranks), mean.parameters)
     return replace(mean.solution(train), components=model)
 

@@ -10,6 +10,7 @@ from tensorfill.core.observations import Observations
 from tensorfill.solver.algebra.components import Components
 from tensorfill.solver.algebra.ranks import ranks_within, train_size
 from tensorfill.solver.algebra.train import BlockTT, plus_rank_one, truncated
+from tensorfill.solver.algebra.tucker import with_rank_one
 from tensorfill.solver.prepare.folding import Fold
 from tensorfill.solver.prepare.quantities import Quantities
 
@@ -77,7 +78,7 @@ class Frame:
         factors[self._scaled_axis] = factors[self._scaled_axis] * gains[:, None]
         result = Components(factors, fitted.core)
         if (offsets := self._offsets(shifts)) is not None:
-            result = result.plus_rank_one(offsets)
+            result = with_rank_one(result, offsets)
         factors = list(result.factors)
         factors[self._scaled_axis] = factors[self._scaled_axis] * self.quantities.scales[:, None]
         return Components(factors, result.core)
