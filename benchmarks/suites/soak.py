@@ -1,4 +1,4 @@
-"""500 jobs on two API processes and two workers, with something killed every few seconds.
+"""500 jobs of two owners on two API processes and two workers, with something killed every few seconds.
 
 It needs PostgreSQL, Redis and SeaweedFS, as the tests do. Each row counts faults, and none is allowed.
 """
@@ -11,6 +11,7 @@ import time
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import ExitStack, suppress
+from itertools import cycle
 from pathlib import Path
 
 import httpx
@@ -27,8 +28,9 @@ BACKLOG = 20  # submissions stay this far ahead, so that they meet faults too
 SECONDS_BETWEEN_KILLS = 3
 LONGEST_SECONDS = 1200
 SHAPE = (20, 15, 10)
+OWNERS = ("ann", "bob")
 # One job may be hit many times, and must not fail for that.
-SETTINGS = {"lease_seconds": 5, "max_attempts": 100}
+SETTINGS = {"lease_seconds": 5, "max_attempts": 100, "tokens": {owner: owner for owner in OWNERS}}
 
 
 def job(number: int) -> dict:
@@ -42,32 +44,38 @@ def job(number: int) -> dict:
 class Deployment:
     def __init__(self, folder: Path, stack: ExitStack) -> None:
         (folder / "s3").mkdir()
-        s3 = stack.enter_context(S3(folder / "s3"))
+        self.s3 = stack.enter_context(S3(folder / "s3"))
         self.postgres, self.redis = stack.enter_context(Postgres(folder)), stack.enter_context(Redis(folder))
-        shared = {"database_url": self.postgres.new_database(), "broker_url": self.redis.url, "token": "soak"}
-        shared |= s3.new_storage() | SETTINGS
+        shared = {"database_url": self.postgres.new_database(), "broker_url": self.redis.url}
+        shared |= self.s3.new_storage() | SETTINGS
         self.workers = [stack.enter_context(Worker(folder / f"worker-{n}", **shared)) for n in range(2)]
         self.apis = [stack.enter_context(Server(folder / f"api-{n}", **shared)) for n in range(2)]
         self.deadline = time.monotonic() + LONGEST_SECONDS
         self.kills: Counter[str] = Counter()
 
-    def request(self, method: str, path: str, **options) -> httpx.Response:
-        """As a careful client would: on to another API process, until one answers."""
+    def request(
+        self, number: int, method: str, path: str, key: str | None = None, **options
+    ) -> httpx.Response:
+        """As a careful client would: on to another API process, until one answers. `number` picks the owner."""
+        headers = {"Authorization": f"Bearer {OWNERS[number % 2]}"} | (
+            {"Idempotency-Key": key} if key else {}
+        )
         while time.monotonic() < self.deadline:
             with suppress(httpx.TransportError):
-                response = random.choice(self.apis).http.request(method, path, **options)
+                response = random.choice(self.apis).http.request(method, path, headers=headers, **options)
                 if response.status_code != 503:
                     return response.raise_for_status()
             time.sleep(0.1)
         raise TimeoutError("the soak ran out of time")
 
     def unfinished(self) -> int:
-        return self.request("GET", "/v1/jobs?status=queued&status=running&limit=1").json()["total"]
+        path = "/v1/jobs?status=queued&status=running&limit=1"
+        return sum(self.request(number, "GET", path).json()["total"] for number in range(2))
 
     def kill_until(self, done: threading.Event) -> None:
-        choices = random.Random(0)
+        choices, kinds = random.Random(0), cycle(["fit", "storage", "API", "Redis", "worker", "PostgreSQL"])
         while not done.wait(SECONDS_BETWEEN_KILLS):
-            kind = choices.choice(["fit", "fit", "worker", "API", "API", "Redis", "PostgreSQL"])
+            kind = next(kinds)
             self.kills[kind] += 1
             if kind == "fit":
                 self._kill_a_fit(choices.choice(self.workers))
@@ -76,7 +84,9 @@ class Deployment:
                 self.postgres.start()
             else:
                 program = choices.choice(
-                    {"worker": self.workers, "API": self.apis, "Redis": [self.redis]}[kind]
+                    {"worker": self.workers, "API": self.apis, "Redis": [self.redis], "storage": [self.s3]}[
+                        kind
+                    ]
                 )
                 program.kill()
                 program.start()
@@ -104,17 +114,16 @@ def submit_all(site: Deployment) -> list[str]:
     ids = []
     while (unfinished := site.unfinished()) or len(ids) < JOBS:
         for number in range(len(ids), min(len(ids) + BACKLOG - unfinished, JOBS)):
-            key = {"Idempotency-Key": str(number)}
-            ids.append(site.request("POST", "/v1/jobs", json=job(number), headers=key).json()["id"])
+            ids.append(site.request(number, "POST", "/v1/jobs", str(number), json=job(number)).json()["id"])
         time.sleep(0.2)
     return ids
 
 
 def verdicts(site: Deployment, ids: list[str]) -> Iterator[Row]:
-    listed = site.request("GET", "/v1/jobs?limit=1000").json()["jobs"]
+    listed = [job for n in range(2) for job in site.request(n, "GET", "/v1/jobs?limit=1000").json()["jobs"]]
     succeeded = {found["id"] for found in listed if found["status"] == "succeeded"}
     endings = re.findall(
-        r"^tensorfill_jobs_finished_total\S+ (\S+)", site.request("GET", "/metrics").text, re.M
+        r"^tensorfill_jobs_finished_total\S+ (\S+)", site.request(0, "GET", "/metrics").text, re.M
     )
     faults = {
         "jobs lost or failed": len(set(ids) - succeeded),
@@ -136,5 +145,5 @@ def verdicts(site: Deployment, ids: list[str]) -> Iterator[Row]:
 def is_undisturbed(site: Deployment, job_id: str, number: int) -> bool:
     body, cells = job(number), np.argwhere(np.ones(SHAPE))
     expected = tensorfill.fit(body["indices"], body["values"], SHAPE, **body["parameters"]).predict(cells)
-    answer = site.request("POST", f"/v1/jobs/{job_id}/query", json={"indices": cells.tolist()}).json()
+    answer = site.request(number, "POST", f"/v1/jobs/{job_id}/query", json={"indices": cells.tolist()}).json()
     return answer["values"] == expected.tolist()

@@ -98,8 +98,8 @@ def test_columns_that_are_forty_magnitudes_apart_keep_their_digits(plain):
 
 def test_an_empty_column_s_interval_spans_the_others_levels():
     levels = TRUTH + np.array([100, 900, 400, 1500, 700])
-    filled, _ = fill(levels.mask(GIVEN.isna()).assign(new=np.nan), level=0.9)
-    assert (filled.new_upper - filled.new_lower).min() > 1000
+    filled, _ = fill(levels.mask(GIVEN.isna()).assign(s5=np.nan), level=0.9)
+    assert (filled.s5_upper - filled.s5_lower).min() > 1000
 
 
 def test_values_that_span_magnitudes_get_a_log_scale_and_lopsided_intervals():

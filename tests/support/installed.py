@@ -9,6 +9,10 @@ from pathlib import Path
 
 from tests.support.servers import Server, planted
 
+TABLE = "day,a,b,c\n" + "".join(
+    f"2024-05-{n:02},{n},{2 * n if n % 7 else ''},{n % 5}\n" for n in range(1, 31)
+)
+
 
 def check(program, folder):
     folder.mkdir()
@@ -19,6 +23,9 @@ def check(program, folder):
         assert job["holdout_rmse"] < 0.1, job
         assert list(server.events(job["id"]))[-1].kind == "done"
         server.http.get(job["links"]["entry"], params={"index": "0,0,0"}).raise_for_status()
+        dataset = server.http.post("/v1/datasets", content=TABLE).raise_for_status().json()
+        filled = server.http.get(server.run({"dataset": dataset["id"]})["links"]["filled"])
+        assert ",," not in filled.raise_for_status().text
         for page in ("/docs", job["links"]["dashboard"]):
             html = server.http.get(page).raise_for_status().text
             for asset in re.findall(r'(?:src|href)="(/static/.*?)"', html):
