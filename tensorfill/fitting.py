@@ -12,6 +12,7 @@ from tensorfill.core.checks import (
     check_observations,
     check_parameters,
 )
+from tensorfill.core.growth import with_features
 from tensorfill.core.observations import Observations
 from tensorfill.core.parameters import Method, Parameters
 from tensorfill.core.report import OnProgress
@@ -47,8 +48,10 @@ def fit_observations(
 ) -> Model:
     """As `fit`, for cells and parameters that have been checked."""
     check_job(observations.shape, len(observations), parameters, machine.memory())
-    result = solver.fit(observations, parameters, on_progress)
-    return Model(result.estimator, result.report, parameters, result.components)
+    if parameters.features is not None:  # From here on they belong to the axes.
+        observations = with_features(observations, parameters.features)
+        parameters = parameters.model_copy(update={"features": None})
+    return Model.of(solver.fit(observations, parameters, on_progress), parameters)
 
 
 def warm_up() -> None:

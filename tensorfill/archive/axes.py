@@ -7,7 +7,7 @@ from typing import Any
 from tensorfill.archive.container import Arrays, Stored, as_json, from_json
 from tensorfill.core.axes import Axis
 
-AXES_PART = {"axes": r"axis_labels|axis_label_instants_\d+"}
+AXES_PART = {"axes": r"axis_labels|axis_label_instants_\d+", "features": r"axis_features_\d+"}
 
 
 def encode_axes(axes: Sequence[Axis]) -> Arrays:
@@ -27,6 +27,8 @@ def encode_axes(axes: Sequence[Axis]) -> Arrays:
     for number, axis in enumerate(axes):
         if axis.instants is not None:
             arrays[f"axis_label_instants_{number}"] = axis.instants
+        if axis.features is not None:
+            arrays[f"axis_features_{number}"] = axis.features
     return arrays
 
 
@@ -35,11 +37,12 @@ def decode_axes(arrays: Stored, shape: Sequence[int]) -> tuple[Axis, ...]:
     for number, (stored, size) in enumerate(zip(from_json(arrays["axis_labels"]), shape, strict=True)):
         labels = None if stored["labels"] is None else tuple(stored["labels"])
         instants = arrays.get(f"axis_label_instants_{number}")
-        if any(each is not None and len(each) != size for each in (labels, instants)):
+        features = arrays.get(f"axis_features_{number}")
+        if any(each is not None and len(each) != size for each in (labels, instants, features)):
             raise ValueError("each slice needs one label")
         facts = tuple(stored.get("cycles", ())), stored.get("quantities", False), stored.get("ordered")
         levels = {int(index): tuple(own) for index, own in stored.get("levels", {}).items()}
-        axes.append(Axis(stored["name"], labels, stored["origin"], instants, *facts, levels))
+        axes.append(Axis(stored["name"], labels, stored["origin"], instants, *facts, levels, features))
     return tuple(axes)
 
 

@@ -15,11 +15,13 @@ from tensorfill.archive import container
 from tensorfill.archive.axes import axes_of_version_1
 from tensorfill.archive.cells import CELLS_PARTS, Cells, decode_cells, encode_cells
 from tensorfill.archive.container import Arrays, File, Format, Stored, as_json, from_json
+from tensorfill.archive.memory import MEMORY_PART, decode_memory, encode_memory
 from tensorfill.archive.metadata import recall
 from tensorfill.core.arrays import Floats
 from tensorfill.core.parameters import Parameters
 from tensorfill.core.report import Report
 from tensorfill.solver.algebra.train import BlockTT
+from tensorfill.solver.memory import Memory
 from tensorfill.solver.predict.categories import Categories
 from tensorfill.solver.predict.correction import Correction
 from tensorfill.solver.predict.estimator import Estimator
@@ -67,6 +69,7 @@ _PARTS = {
     "report": "report",
     "parameters": "parameters",
     **CELLS_PARTS,
+    **MEMORY_PART,
 }
 
 
@@ -76,6 +79,7 @@ class StoredModel:
     report: Report
     parameters: Parameters
     components: Mapping[str, Floats]
+    memory: Memory | None
 
 
 def write_factors(file: File, estimator: Estimator, components: Mapping[str, Floats]) -> None:
@@ -106,6 +110,7 @@ def write_model(file: File, model: StoredModel) -> None:
         **_encode(estimator.intervals, _INTERVALS),
         **_encode(estimator.correction, _CORRECTION),
         **_additions(estimator),
+        **encode_memory(model.memory),
         "report": as_json(model.report.model_dump(mode="json")),
         "parameters": as_json(model.parameters.model_dump(mode="json")),
     }
@@ -120,6 +125,7 @@ def read_model(file: File) -> StoredModel:
             recall(Report, from_json(arrays["report"])),
             recall(Parameters, from_json(arrays["parameters"])),
             {name: arrays[name] for name in arrays if MODEL.part_of(name) == "components"},
+            decode_memory(arrays, estimator.fold.shape),
         )
 
 

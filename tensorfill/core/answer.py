@@ -1,10 +1,12 @@
 """What a query gives, from a model or from the service."""
 
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from numpy.typing import NDArray
 
-from tensorfill.core.arrays import Floats, Mask
+from tensorfill.core.arrays import Floats, Indices, Mask
+
+Ranking = Literal["highest", "lowest", "uncertain"]
 
 
 class Numbers(NamedTuple):
@@ -24,3 +26,28 @@ class Answer(Numbers):
         answer = Answer(*self)
         answer.labels, answer.chances = labels, chances
         return answer
+
+
+class Totals(NamedTuple):
+    """For each group of cells, their sum and its interval."""
+
+    values: Floats
+    lower: Floats
+    upper: Floats
+
+
+class Top(NamedTuple):
+    """Gaps, the best first. A model with no intervals has no `lower` and `upper`."""
+
+    indices: Indices
+    values: Floats
+    lower: Floats | None
+    upper: Floats | None
+
+
+class Suspects(NamedTuple):
+    """Observed cells that the rest contradict, the worst first."""
+
+    indices: Indices
+    values: Floats
+    expected: Floats

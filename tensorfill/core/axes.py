@@ -5,7 +5,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, date, datetime, timedelta
 from functools import cached_property
-from numbers import Real
+from numbers import Integral, Real
+from typing import Any
 
 import numpy as np
 
@@ -34,6 +35,8 @@ class Axis:
     ordered: bool | None = None  # whether the order of its slices means something; None if that is not known
     # For each quantity that is a category, by its index: the text of its levels, which its cells number from 0.
     levels: Mapping[int, tuple[str, ...]] = field(default_factory=dict, repr=False, hash=False)
+    # What else is known of each slice: a row of numbers, with NaN where one is missing.
+    features: Floats | None = field(default=None, repr=False, compare=False)
 
     def label(self, index: int) -> str:
         return str(index + self.origin) if self.labels is None else self.labels[index]
@@ -65,7 +68,7 @@ class Axis:
     def unknown(self, label: object, rows: Integers, size: int, argument: str) -> InputError:
         problem = (
             f"axis {quote(self.name)} has no label {quote(label)} (row {rows[0]}); its labels "
-            f"run from {quote(self.label(0))} to {quote(self.label(size - 1))}. Use transform to add one"
+            f"run from {quote(self.label(0))} to {quote(self.label(size - 1))}. Use update or transform to add one"
         )
         return InputError(argument, problem, rows)
 
@@ -132,6 +135,19 @@ def find_axis(axes: Sequence[Axis], wanted: int | str, argument: str = "axis") -
             return known.index(str(wanted))
     named = f", or one of {', '.join(map(quote, names))}" if any(names) else ""
     raise InputError(argument, f"should be from 0 to {len(axes) - 1}{named}")
+
+
+def fixed_slices(axes: Sequence[Axis], shape: Sequence[int], fixed: Mapping[Any, Any]) -> dict[int, int]:
+    """From axes by name or number, and slices by index or else by label, to numbers and indices."""
+    found = {}
+    for name, given in fixed.items():
+        axis, size = axes[number := find_axis(axes, name, "fixed")], shape[number]
+        if isinstance(given, bool) or not isinstance(given, Integral):
+            given = axis.locate([given], size, "fixed")[0]
+        if not 0 <= int(given) < size:
+            raise InputError("fixed", f"axis {quote(name)} runs from 0 to {size - 1}; give a label as text")
+        found[number] = int(given)
+    return found
 
 
 def with_new_slices(axes: Sequence[Axis], axis: int, rows: Sequence[Sequence[object]]) -> tuple[Axis, ...]:

@@ -6,7 +6,7 @@ Nothing here needs Numba, so a server can refuse a job before any kernel is comp
 import operator
 from collections.abc import Callable, Mapping, Sequence, Sized
 from difflib import get_close_matches
-from numbers import Real
+from numbers import Integral, Real
 from typing import Any, Literal, get_args
 
 import numpy as np
@@ -38,6 +38,30 @@ def check_parameters(given: Mapping[str, object]) -> Parameters:
 
 def _plain(value: object) -> object:
     return value.tolist() if isinstance(value, np.ndarray | np.generic) else value
+
+
+def check_count(field: str, given: object, least: int = 1, most: int = 2**53) -> int:
+    if isinstance(given, bool) or not isinstance(given, Integral) or not least <= int(given) <= most:
+        raise InputError(field, f"must be a whole number from {least}" + f" to {most:,}" * (most < 2**53))
+    return int(given)
+
+
+def check_level(level: object) -> None:
+    if not (isinstance(level, Real) and 0 < float(level) < 1):
+        raise InputError("level", "must be between 0 and 1, such as 0.9")
+
+
+def check_groups(groups: ArrayLike | None, cells: int) -> Integers:
+    if groups is None:
+        return np.zeros(cells, np.int64)
+    numbers = _numbers(groups, "groups", _is_a_number, "a whole number from 0")
+    if numbers.shape != (cells,):
+        raise InputError("groups", f"needs one number for each of the {cells:,} cells")
+    if len(
+        rows := np.flatnonzero(~(numbers >= 0) | (numbers != np.floor(numbers)) | (numbers > cells + 10**6))
+    ):
+        raise InputError("groups", f"row {rows[0]} must be a whole number; groups are numbered from 0", rows)
+    return numbers.astype(np.int64)
 
 
 def check_shape(shape: Sequence[int]) -> tuple[int, ...]:

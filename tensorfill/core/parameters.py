@@ -1,12 +1,21 @@
 """The one parameter model, shared by Python, HTTP, the command line and the dashboard's form."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PlainSerializer,
+    PlainValidator,
+    WithJsonSchema,
+)
 
 MAX_ORDER = 32
 MOST_LEVELS = 40  # of a category
 MAX_AXIS_LENGTH = 2**31 - 1
+MOST_HORIZON = 100_000
 
 Method = Literal["auto", "block-tt", "soft-impute", "cp", "tucker", "convex-tucker"]
 KindName = Literal["number", "positive", "amount", "angle", "binary", "category"]
@@ -25,6 +34,39 @@ def _listed(names: object) -> object:
     if not isinstance(names, str):
         return names
     return [] if names == "none" else [name.strip() for name in names.split(",")]
+
+
+def _as_features(given: Any) -> Any:
+    """An array of numbers with a row for each slice, or such rows by label. A pandas frame's index gives labels."""
+    import numpy as np
+
+    if hasattr(given, "iloc") and given.index.dtype.kind not in "iu":
+        given = dict(zip(given.index, given.to_numpy(), strict=True))
+    try:
+        rows = np.array(list(given.values()) if isinstance(given, dict) else given, float)
+    except (TypeError, ValueError):
+        raise ValueError("each slice needs a row of numbers, all of one length") from None
+    if rows.ndim not in (1, 2) or not rows.size or np.any(np.abs(rows) > 1e100):
+        raise ValueError("each slice needs a row of finite numbers, with null or NaN where one is missing")
+    rows = rows.reshape(len(rows), -1)
+    return dict(zip(map(str, given), rows, strict=True)) if isinstance(given, dict) else rows
+
+
+def _as_lists(rows: Any) -> Any:
+    if isinstance(rows, dict):
+        return dict(zip(rows, _as_lists(list(rows.values())), strict=True))
+    return [[None if number != number else number for number in row.tolist()] for row in rows]
+
+
+_ROW = {"type": "array", "items": {"type": ["number", "null"]}}
+Features = Annotated[
+    Any,
+    PlainValidator(_as_features),
+    PlainSerializer(_as_lists),
+    WithJsonSchema(
+        {"anyOf": [{"type": "array", "items": _ROW}, {"type": "object", "additionalProperties": _ROW}]}
+    ),
+]
 
 
 class Parameters(BaseModel):
@@ -73,6 +115,11 @@ class Parameters(BaseModel):
     ordered: Annotated[list[Name], Field(max_length=MAX_ORDER), BeforeValidator(_listed)] | None = Field(
         None,
         description="The axes whose order means something. By default, times, and those that the data show.",
+    )
+    features: dict[Name, Features] | None = Field(
+        None,
+        description="By axis, a row of numbers for each slice, in order or by label, such as a station's place. "
+        "By default, a table's columns that follow from an axis.",
     )
     fold: dict[AxisNumber, Parts] | None = Field(
         None, description='Axes to split, such as {"0": [365, 24]}. By default, regular timestamps are tried.'

@@ -123,6 +123,10 @@ class Report(_Record):
     iterations: int
     seconds: float
     observed: int
+    tested: int | None = Field(
+        None,
+        description="How many cells there were when the holdout was scored. An update may have added more.",
+    )
     ranks: list[int] = Field(description="The rank of each edge of the train.")
     singular_values: list[float]
     axis_order: list[int]

@@ -1,9 +1,11 @@
-"""The one pipeline, which serves a whole fit and new slices alike.
+"""The one pipeline, which serves a whole fit, an update and new slices alike.
 
 cells + axes -> prepare -> split -> experts -> weigh -> judge -> refit on all the cells -> model
 """
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from math import prod
 
 import numpy as np
 
@@ -11,19 +13,22 @@ from tensorfill.core.arrays import Floats
 from tensorfill.core.observations import Observations
 from tensorfill.core.parameters import Parameters
 from tensorfill.core.report import OnProgress, Report
-from tensorfill.solver import starts
+from tensorfill.solver import starts, updating
 from tensorfill.solver.algebra.train import BlockTT
+from tensorfill.solver.experts.low_rank import LowRankFit
 from tensorfill.solver.experts.mean import Mean
 from tensorfill.solver.experts.weighing import weigh
+from tensorfill.solver.holdout import persistence
 from tensorfill.solver.holdout.scores import Contest, number_contest
 from tensorfill.solver.kernels.threads import single_threaded_blas
+from tensorfill.solver.memory import SPARE_BYTES, Memory
 from tensorfill.solver.monitor import HOLDOUT_END
 from tensorfill.solver.predict import categories
 from tensorfill.solver.predict.advice import Advice
 from tensorfill.solver.predict.categories import Categories
 from tensorfill.solver.predict.correction import Correction
 from tensorfill.solver.predict.estimator import Estimator
-from tensorfill.solver.predict.judging import Calibration, judge
+from tensorfill.solver.predict.judging import Calibration, Judgement, judge
 from tensorfill.solver.prepare.folding import Fold
 from tensorfill.solver.prepare.kinds import Kind
 from tensorfill.solver.prepare.series import series_axis
@@ -36,6 +41,7 @@ class Result:
     estimator: Estimator
     report: Report
     components: dict[str, Floats]  # CP's or Tucker's own factors
+    memory: Memory | None
 
 
 def fit(cells: Observations, parameters: Parameters, on_progress: OnProgress | None) -> Result:
@@ -43,11 +49,30 @@ def fit(cells: Observations, parameters: Parameters, on_progress: OnProgress | N
         return _run(starts.afresh(cells, parameters, on_progress))
 
 
-def transform(
-    old: Estimator, report: Report, cells: Observations, axis: int, parameters: Parameters
+def update(
+    old: Result, cells: Observations, parameters: Parameters, on_progress: OnProgress | None
 ) -> Result:
-    """A model of new slices, which `cells` number from 0 along `axis`."""
-    return _run(starts.from_model(old, report, cells, axis, parameters))
+    """`cells` are all of them, old and new. Where the earlier fit cannot be carried on, they are fitted afresh."""
+    with single_threaded_blas(), suppress(updating.RefitNeededError):
+        return _run(
+            updating.from_earlier(old.estimator, old.report, old.memory, cells, parameters, on_progress)
+        )
+    return fit(cells, parameters, on_progress)
+
+
+def transform(
+    old: Estimator,
+    report: Report,
+    cells: Observations,
+    axis: int,
+    parameters: Parameters,
+    are_alone: bool = False,
+) -> Result:
+    """A model of new slices, which `cells` number from 0 along `axis`.
+
+    Those that `are_alone` teach one another nothing.
+    """
+    return replace(_run(starts.from_model(old, report, cells, axis, parameters, are_alone)), memory=None)
 
 
 def _run(start: Start) -> Result:
@@ -57,7 +82,7 @@ def _run(start: Start) -> Result:
 
     # A fit that time cut short is helped as auto always is, so that it is no worse than a simple rule.
     improves = start.improves or start.monitor.is_out_of_time(HOLDOUT_END)
-    gain, fitted = 1.0, low_rank.estimates
+    gain, fitted = 1.0 if start.earlier is None else start.earlier[1].gain, low_rank.estimates
     if start.may_fall_back and not (improves and series_axis(standard) is not None):
         gain, fitted = weigh(standard, split, low_rank.estimates, mean.estimates)
 
@@ -79,7 +104,25 @@ def _run(start: Start) -> Result:
     own = solution.components
     components = {} if own is None else frame.components(own, gains, shifts).in_normal_form()
     contest = Contest.joined(contests) if contests else None
-    return Result(estimator, describe(estimator, solution, contest, judged.shares, gain, start), components)
+    report = describe(estimator, solution, contest, judged.shares, gain, start)
+    return Result(estimator, report, components, _memory(start, final, train, judged, gain))
+
+
+def _memory(start: Start, final: LowRankFit, train: BlockTT, judged: Judgement, gain: float) -> Memory:
+    chains, held, cells = final.solution.chains, start.numbers.held, start.cells
+    chains = chains and chains.within(train.nbytes + SPARE_BYTES)
+    if start.earlier is not None:
+        return replace(start.earlier[1], chains=chains, slices=final.frame.kept)
+    signs = np.sign(start.quantities.shortest(held.indices, held.values - judged.estimates))
+    return Memory(
+        chains,
+        final.frame.kept,
+        gain,
+        start.effort,
+        () if start.advice is None else tuple(start.advice.whole.means),
+        (len(cells), float(prod(cells.shape) - len(cells))),
+        persistence.learn(held, start.numbers.split, signs, judged.ratios),
+    )
 
 
 def _categories(

@@ -44,6 +44,11 @@ def describe(
         estimator, None if contest is None else verdict.verdicts(contest, len(estimator.quantities.kinds))
     )
     word, summary = _overall(holdout, quantities, start.untested)
+    if start.earlier is not None:
+        earlier = start.earlier[0]
+        holdout, word, experts = earlier.holdout, earlier.verdict or "untested", earlier.experts or {}
+        judged = zip(quantities, earlier.quantities or (), strict=False)
+        quantities = [new.model_copy(update={"verdict": old.verdict}) for new, old in judged]
     empty, faults = _empty_slices(cells), _faults(estimator)
     numbers = estimator.quantities.numbers(cells)
     misses = numbers.values - estimator.denoised(numbers.indices)
@@ -56,6 +61,7 @@ def describe(
         iterations=monitor.iterations,
         seconds=monitor.elapsed,
         observed=len(cells),
+        tested=len(cells) if start.earlier is None else start.earlier[1].tested[0],
         ranks=train.ranks,
         singular_values=train.S.tolist(),
         axis_order=list(train.axis_order),

@@ -18,6 +18,7 @@ from tensorfill.solver.experts.new_slices import NewSlices
 from tensorfill.solver.experts.specialists import Specialists
 from tensorfill.solver.experts.trials import Trials
 from tensorfill.solver.holdout.split import Divided, like_the_gaps, single_cells
+from tensorfill.solver.memory import Memory
 from tensorfill.solver.methods import method_named
 from tensorfill.solver.monitor import SEARCH_END, Monitor
 from tensorfill.solver.predict.advice import Consultation
@@ -59,6 +60,10 @@ class Start:
     improves: bool  # whether nearby cells and the simple rules may improve on that model
     untested: str  # the report's summary if no cell is held out
     inherited: Inheritance = field(default_factory=Inheritance)
+    earlier: tuple[Report, Memory] | None = (
+        None  # of the model that is being updated, whose holdout still stands
+    )
+    effort: float = 1.0
 
 
 def afresh(cells: Observations, parameters: Parameters, on_progress: OnProgress | None) -> Start:
@@ -69,7 +74,7 @@ def afresh(cells: Observations, parameters: Parameters, on_progress: OnProgress 
         parameters.rank is not None and len(cells) == prod(cells.shape)
     )
     # Only tables are regular enough to screen. A bare tensor has a robust chain instead.
-    faults, kinds = _screened(cells, parameters, screens=not is_decomposition and is_a_table(cells))
+    faults, kinds = screened(cells, parameters, screens=not is_decomposition and is_a_table(cells))
     sound = faults.removed_from(cells)
     divided = Divided(sound, like_the_gaps(sound, parameters.holdout, np.random.default_rng(parameters.seed)))
     is_free = method.improved and not parameters.has_ranks
@@ -106,6 +111,7 @@ def afresh(cells: Observations, parameters: Parameters, on_progress: OnProgress 
         may_fall_back=not is_decomposition,
         improves=method.improved,
         untested=f"The estimates are untested, because {cause}.",
+        effort=effort,
     )
 
 
@@ -126,7 +132,7 @@ def _possible_quantities(
     )
 
 
-def _screened(cells: Observations, parameters: Parameters, screens: bool) -> tuple[Faults, Kinds]:
+def screened(cells: Observations, parameters: Parameters, screens: bool) -> tuple[Faults, Kinds]:
     """The faults, and the kinds that the values suggest. Neither depends on the method."""
     is_category = given_categories(cells, parameters)[cells.quantity_column()[0]]
     shifts = screening.find_shifts(cells.take(~is_category)) if screens else None
@@ -153,7 +159,7 @@ def _far(parameters: Parameters) -> float:
 
 
 def from_model(
-    old: Estimator, report: Report, cells: Observations, axis: int, parameters: Parameters
+    old: Estimator, report: Report, cells: Observations, axis: int, parameters: Parameters, are_alone: bool
 ) -> Start:
     """New slices are not known to neighbour one another, or the old ones."""
     axes = [
@@ -164,10 +170,12 @@ def from_model(
     cells, improves = replace(cells, axes=tuple(axes)), method_named(parameters.method).improved
     specialists, levels, quantities = (
         new_rows.count_specialists(old, axis),
-        new_rows.levels_of(old),
+        old.levels,
         old.quantities,
     )
-    if not specialists:  # they fill each row alone, so no row may change the bounds or be held out
+    if not (
+        are_alone := are_alone or bool(specialists)
+    ):  # or else no row may change the bounds or be held out
         quantities = _quantities_beside(
             quantities, cells, axis, parameters, improves and not parameters.has_ranks
         )
@@ -175,7 +183,7 @@ def from_model(
         levels = Levels.of(cells, np.zeros(cells.shape[axis], bool))
     numbers, rng = quantities.observations(quantities.numbers(cells)), np.random.default_rng(0)
     categories = cells.take(quantities.are(Kind.category, cells.indices))
-    is_testable = old.intervals is not None and len(numbers) >= _TESTABLE and not specialists
+    is_testable = old.intervals is not None and len(numbers) >= _TESTABLE and not are_alone
     return Start(
         parameters,
         Monitor(parameters, None, quantities.typical_scale),
@@ -186,7 +194,7 @@ def from_model(
         Divided(categories, single_cells(categories, 0, rng)),
         levels,
         (new_rows.consult(old, specialists, parameters.seed, numbers, categories) if specialists else None),
-        NewSlices(old, report, axis, cells.shape[axis], quantities),
+        NewSlices(old, report, axis, cells.shape[axis], quantities, are_alone),
         inherited=new_rows.inheritance(old, specialists),
         may_fall_back=False,
         improves=improves,

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -13,6 +14,10 @@ from tensorfill.solver.algebra.components import Components
 from tensorfill.solver.algebra.train import BlockTT
 from tensorfill.solver.holdout.split import Split
 from tensorfill.solver.monitor import Monitor
+
+if TYPE_CHECKING:
+    from tensorfill.solver.sampler.result import Reduction
+    from tensorfill.solver.sampler.saved import SavedChains
 
 
 @dataclass(frozen=True)
@@ -54,6 +59,7 @@ class Solution:
     members: Mapping[str, float] = field(default_factory=dict)
     rounding_error: float = 0.0
     warnings: tuple[str, ...] = ()
+    chains: "SavedChains | None" = None
 
 
 # Carries on with all the cells, keeping the choices that the holdout made. It is called only if there was a
@@ -68,3 +74,4 @@ class Method:
     solve: Callable[[Task], tuple[Solution, Resume]]
     has_priors: bool = False  # with which it can estimate an empty slice from its neighbours
     improved: bool = False  # whether links, nearby cells and the simple rules may improve its estimates
+    reduce: "Reduction | None" = None  # from its chains' mean to its model, if that is more than a train

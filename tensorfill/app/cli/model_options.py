@@ -51,6 +51,8 @@ def _model_options() -> list[Any]:
     for name, field in (
         ReadOptions.model_fields | FillOptions.model_fields | Parameters.model_fields
     ).items():
+        if name == "features":  # Arrays are for Python and JSON.
+            continue
         kinds = (field.annotation, *get_args(field.annotation))
         choices = [choice for kind in kinds if get_origin(kind) is Literal for choice in get_args(kind)]
         metavar = _SPELLINGS.get(name) or "|".join(choices) or "VALUE"

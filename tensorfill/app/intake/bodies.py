@@ -44,8 +44,8 @@ B = TypeVar("B", bound=Body)
 
 
 def refuse_many_rows(text: bytes, most: int, limit: str) -> None:
-    """Before they are parsed. `limit` is as `Settings.stated` gives it. A body has a few arrays that are no rows."""
-    if text.count(b"[") > most + 3 and len(openings(text)) > most + 3:
+    """Before they are parsed. `limit` is as `Settings.stated` gives it. One array holds the rows."""
+    if text.count(b"[") > most + 1 and len(openings(text)) > most + 1:
         raise too_many_rows(limit)
 
 

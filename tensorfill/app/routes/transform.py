@@ -37,7 +37,7 @@ async def transform_slices(job_id: str, request: Request, caller: CurrentCaller)
 def _answer(owner: str, job_id: str, body: bytes | Path) -> bytes:
     """Runs in a task process, which ends if the client gives up."""
     store, text = tasks.store(), body.read_bytes() if isinstance(body, Path) else body
-    refuse_many_rows(text, 2 * store.settings.max_query_cells, store.settings.stated("max_query_cells"))
+    refuse_many_rows(text, 2 * store.settings.max_query_cells + 2, store.settings.stated("max_query_cells"))
     answer = _transform(store.models.get(owner, job_id), parse(TransformRequest, text), store.settings)
     return b"".join(answers.query_json(answer))
 

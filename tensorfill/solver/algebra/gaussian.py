@@ -66,7 +66,7 @@ class Posterior:
     """`table` holds any guess in its gaps. The nearer that is, the less rounding matters."""
 
     def __init__(self, gaps: Gaps, table: Floats, terms: Iterable[Term]) -> None:
-        self._gaps, self._band, slopes = gaps, np.zeros(gaps.starts[-1]), np.zeros(len(gaps.places))
+        self.gaps, self._band, slopes = gaps, np.zeros(gaps.starts[-1]), np.zeros(len(gaps.places))
         for term in terms:
             self._add(term, table, slopes)
         skyline.factorise(self._band, gaps.starts)
@@ -77,20 +77,25 @@ class Posterior:
 
     def draw(self, rng: np.random.Generator) -> Floats:
         """The table with one joint draw in its gaps."""
-        noise, table = rng.standard_normal(len(self._gaps.places)), self.mean.copy()
-        skyline.solve_backward(self._band, self._gaps.starts, noise)
-        table.ravel()[self._gaps.places] += noise
+        table = self.mean.copy()
+        table.ravel()[self.gaps.places] += self.deviates(rng)
         return table
+
+    def deviates(self, rng: np.random.Generator) -> Floats:
+        """One joint draw of the gaps, less their mean."""
+        noise = rng.standard_normal(len(self.gaps.places))
+        skyline.solve_backward(self._band, self.gaps.starts, noise)
+        return noise
 
     def variances(self) -> Floats:
         """Of each cell of the table."""
-        starts, inverse, table = self._gaps.starts, self._band.copy(), np.zeros_like(self.mean)
+        starts, inverse, table = self.gaps.starts, self._band.copy(), np.zeros_like(self.mean)
         skyline.invert(inverse, starts, np.empty(np.diff(starts).max(initial=0)))
-        table.ravel()[self._gaps.places] = inverse[starts[:-1]].clip(0)
+        table.ravel()[self.gaps.places] = inverse[starts[:-1]].clip(0)
         return table
 
     def _add(self, term: Term, table: Floats, slopes: Floats) -> None:
-        gaps, width, whiten = self._gaps, table.shape[1], np.ascontiguousarray(term.whiten)
+        gaps, width, whiten = self.gaps, table.shape[1], np.ascontiguousarray(term.whiten)
         tops = term.ends + 1 - len(whiten) // width
         spans = np.column_stack([tops * width, gaps.before[tops], gaps.before[term.ends + 1]])
         has_gaps = spans[:, 2] > spans[:, 1]
@@ -108,3 +113,33 @@ class Posterior:
                 whiten,
                 shocks,
             )
+
+
+@dataclass(frozen=True)
+class Round:
+    """One step of learning a model through a table's gaps, by drawing them and refitting in turn."""
+
+    terms: list[Term]
+    posterior: Posterior  # of the table less `offsets`
+    offsets: Floats | float = 0.0
+
+    @property
+    def means(self) -> Floats:
+        return self.posterior.mean + self.offsets
+
+
+def left_out(found: Round) -> tuple[Floats, Floats]:
+    """The mean and the variance of each cell, given all the others. Gaps count as known, at their means."""
+    table, places = found.posterior.mean, found.posterior.gaps.places
+    slopes, curvatures = np.zeros((2, *table.shape))
+    for term in found.terms:
+        hessian, lags = term.whiten @ term.whiten.T, len(term.centre) // table.shape[1]
+        for part, centred in windows(table, term.ends, term.centre):
+            pulls = (centred @ term.whiten @ term.whiten.T).reshape(len(centred), lags, -1)
+            for lag, own in enumerate(hessian.diagonal().reshape(lags, -1)):
+                rows, weights = term.ends[part] + 1 - lags + lag, term.weights[part, None]
+                slopes[rows] += weights * pulls[:, lag]
+                curvatures[rows] += weights * own
+    means, variances = table - slopes / curvatures, 1 / curvatures
+    variances.ravel()[places] = found.posterior.variances().ravel()[places]
+    return means + found.offsets, variances

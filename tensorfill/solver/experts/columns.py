@@ -1,6 +1,6 @@
 """What the experts that see a whole table share: a scale for each column, and groups of like columns."""
 
-from collections.abc import Callable
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -84,15 +84,11 @@ def known_columns(table: Floats) -> Integers:
     return np.flatnonzero(np.sum(~np.isnan(table), (0, 1)) >= FEW / 2)
 
 
-def by_groups(
-    table: Floats, widest: int, warps: bool, fill: Callable[[Floats], tuple[Floats, Floats]]
-) -> Filling:
-    """`fill` takes up to `widest` scaled columns, and gives the means and variances of their cells."""
-    means, deviations = np.full((2, *table.shape), np.nan)
+def scaled_groups(table: Floats, widest: int, warps: bool) -> Iterator[tuple[Integers, Scaling, Floats]]:
+    """Groups of up to `widest` like columns: their numbers, their scaling, and their cells on that scale."""
     for columns in _groups(table, widest):
         scaling = Scaling.of(own := table.take(columns, 2), warps)
-        means[..., columns], deviations[..., columns] = scaling.back(*fill(scaling.forward(own)))
-    return Filling(means, deviations)
+        yield columns, scaling, scaling.forward(own)
 
 
 def _groups(table: Floats, widest: int) -> list[Integers]:

@@ -72,8 +72,10 @@ class LowRank:
         return Split(kept, held[:count], gaps[:count], split.pattern)
 
     def _refit(self, resume: Resume, tidy: Observations) -> LowRankFit:
-        task = Task.without_holdout(tidy, self._scaled_parameters, self.monitor)
-        return LowRankFit(resume(self._briefed(task)), self.frame)
+        return LowRankFit(resume(self.final_task(tidy)), self.frame)
+
+    def final_task(self, tidy: Observations) -> Task:
+        return self._briefed(Task.without_holdout(tidy, self._scaled_parameters, self.monitor))
 
     def _briefed(self, task: Task) -> Task:
         is_binary = self.frame.quantities.are_all_binary and np.ptp(task.kept.values) > 0

@@ -14,7 +14,6 @@ from tensorfill.solver.predict.categories import of_specialists_alone
 from tensorfill.solver.predict.estimator import Estimator
 from tensorfill.solver.predict.listing import Recipe
 from tensorfill.solver.predict.rivals import rival_names
-from tensorfill.solver.prepare.levels import Levels
 from tensorfill.solver.prepare.panel import Panel
 from tensorfill.solver.prepare.series import series_axis
 
@@ -57,15 +56,9 @@ def consult(
     return Consultation(found := advice(panel, table, model.fill(table)), found)
 
 
-def levels_of(old: Estimator) -> Levels:
-    if old.categories is None:
-        return Levels.of(old.observations, np.zeros(len(old.quantities.kinds), bool))
-    return old.categories.levels
-
-
 @lru_cache(maxsize=2)  # the trees of one table may take 200 MB
 def _row_model(old: Estimator, has_trees: bool, seed: int) -> tuple[Panel, RowModel]:
-    panel = Panel.of_records(old.observations.shape, old.quantities, levels_of(old))
+    panel = Panel.of_records(old.observations.shape, old.quantities, old.levels)
     table = panel.table(old.standard, old.observations)
     with single_threaded_blas():
         return panel, Specialists(panel, seed).row_model(

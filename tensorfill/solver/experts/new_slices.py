@@ -46,7 +46,11 @@ def slice_size(estimator: Estimator, axis: int) -> int:
 class NewSlices:
     """The old train in standard units, with the core of `axis` left open for `count` new slices."""
 
-    def __init__(self, old: Estimator, report: Report, axis: int, count: int, quantities: Quantities) -> None:
+    def __init__(
+        self, old: Estimator, report: Report, axis: int, count: int, quantities: Quantities, are_alone: bool
+    ) -> None:
+        """If they `are_alone`, the prior is tuned on old slices, and not on them."""
+        self._are_alone = are_alone
         self._fold = Fold((*old.fold.parts[:axis], (count,), *old.fold.parts[axis + 1 :]))
         self._frame = Frame(self._fold, quantities, [None] * len(self._fold.shape))
         self._cores, self._order = _standard_cores(old, axis)
@@ -65,12 +69,16 @@ class NewSlices:
 
     def fit(self, cells: Observations, split: Split) -> Trial[LowRankFit]:
         slices = self._slices(cells.take(split.kept))
-        self._prior.tune(
-            [_thinned(rows) for rows in list(slices.values())[:: -(-len(slices) // _TUNING_SLICES)]]
-        )
+        samples = list((self._slices(self._old_sample()) if self._are_alone else slices).values())
+        self._prior.tune([_thinned(rows) for rows in samples[:: -(-len(samples) // _TUNING_SLICES)]])
         train = self._train(slices)
         refit = partial(self._refit, cells) if len(split.held) else partial(self._untested, train, slices)
         return Trial(train.at(self._fold.indices(cells.indices)), refit, max(self._old.train.ranks))
+
+    def _old_sample(self) -> Observations:
+        cells = self._old.standard
+        used = np.unique(cells.indices[:, self._axis])
+        return cells.take(np.isin(cells.indices[:, self._axis], used[:: -(-len(used) // _TUNING_SLICES)]))
 
     def _refit(self, cells: Observations) -> LowRankFit:
         return self._result(self._train(self._slices(cells)), None)
@@ -110,6 +118,7 @@ class NewSlices:
         return replace(typical, noise=noise)
 
     def _rows(self, indices: Indices, values: Floats) -> Rows:
+        indices = indices * (np.arange(indices.shape[1], dtype=np.int32) != self._axis)  # All are alike.
         columns, place, error = self._fold.indices(indices)[:, self._order].T, self._place, self._error
         left = interface(self._cores[:place], columns[:place], len(values))
         right = interface(reversed_cores(self._cores[place + 1 :]), columns[:place:-1], len(values))

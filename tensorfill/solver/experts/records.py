@@ -1,13 +1,14 @@
 """The experts for records: a Gaussian over a row's columns, and trees on top of it. Each row is filled alone."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from itertools import count, islice
 from typing import Any
 
 import numpy as np
 
 from tensorfill.core.arrays import Floats, Integers, Mask
-from tensorfill.solver.algebra.gaussian import Gaps, Posterior, Term, second_moments, whitening
+from tensorfill.solver.algebra.gaussian import Gaps, Posterior, Round, Term, second_moments, whitening
 from tensorfill.solver.algebra.ridge import shrunk_covariance
 from tensorfill.solver.experts.columns import Filling, Scaling, known_columns
 from tensorfill.solver.holdout.cross_fit import PARTS
@@ -17,6 +18,30 @@ MOST_COLUMNS = 200  # the Gaussian's work grows with the cube of their number, a
 _ROUNDS = 12  # of drawing the gaps and refitting. The second half are averaged.
 _TREES, _MOST_FEATURES = 40, 12  # in a forest, and to choose from at a split
 _WORK = 500_000  # rows x features x forests; past it, each tree sees a sample of the rows
+
+
+def _learning(rows: Floats, rng: np.random.Generator) -> Iterator[tuple[Floats, Round]]:
+    """Each round, with its covariance. Those after the usual number resample the rows, and so draw the parameters."""
+    gaps, draw, every, ones = (
+        Gaps(np.isnan(rows)),
+        np.nan_to_num(rows),
+        np.arange(len(rows)),
+        np.ones(len(rows)),
+    )
+    for number in count(1):
+        weights = rng.dirichlet(ones) * len(rows) if number > _ROUNDS else ones
+        centre = weights @ draw / len(rows)
+        blocks = [second_moments(draw, own, centre, weights[own]) for own in np.array_split(every, PARTS)]
+        covariance = shrunk_covariance(np.array(blocks), len(rows))
+        terms = [Term(whitening(covariance), centre, every, ones)]
+        draw = (posterior := Posterior(gaps, draw, terms)).draw(rng)
+        yield covariance, Round(terms, posterior)
+
+
+def rounds(scaled: Floats, seed: int) -> Iterator[Round]:
+    """As `Smoother.rounds`, for records."""
+    every = _learning(scaled.reshape(-1, scaled.shape[-1]), np.random.default_rng(seed))
+    return (found for _, found in islice(every, _ROUNDS - 1, None))
 
 
 @dataclass(frozen=True)
@@ -33,18 +58,13 @@ class Gaussian:
         rows = rows[~np.isnan(rows).all(1)]
         scaling = Scaling.of(rows, warps=True)
         rows = scaling.forward(rows[:: len(rows) // PLENTY + 1])
-        gaps, draw, every = Gaps(np.isnan(rows)), np.nan_to_num(rows), np.arange(len(rows))
         centres: list[Floats] = []
-        covariances, ones = [], np.ones(len(rows))
-        while len(centres) < _ROUNDS and not (centres and is_late()):
-            centres.append(draw.mean(0))
-            blocks = [
-                second_moments(draw, own, centres[-1], ones[own]) for own in np.array_split(every, PARTS)
-            ]
-            covariances.append(shrunk_covariance(np.array(blocks), len(rows)))
-            draw = Posterior(gaps, draw, [Term(whitening(covariances[-1]), centres[-1], every, ones)]).draw(
-                rng
-            )
+        covariances = []
+        for covariance, found in _learning(rows, rng):
+            centres.append(found.terms[0].centre)
+            covariances.append(covariance)
+            if len(centres) == _ROUNDS or is_late():
+                break
         late = slice(len(centres) // 2, None)
         return Gaussian(columns, scaling, whitening(np.mean(covariances[late], 0)), np.mean(centres[late], 0))
 

@@ -1,15 +1,16 @@
 """The experts that see a whole table at once. Each runs only where it can help."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
 
-from tensorfill.core.arrays import Floats, Mask
+from tensorfill.core.arrays import Floats, Integers, Mask
 from tensorfill.core.observations import Observations
-from tensorfill.solver.experts import dynamics
-from tensorfill.solver.experts.columns import Filling, known_columns
+from tensorfill.solver.algebra.gaussian import Round
+from tensorfill.solver.experts import dynamics, records
+from tensorfill.solver.experts.columns import Filling, Scaling, known_columns, scaled_groups
 from tensorfill.solver.experts.records import MOST_COLUMNS, Gaussian, Trees
 from tensorfill.solver.holdout.split import Divided
 from tensorfill.solver.kernels.threads import in_threads, single_threaded_openmp
@@ -66,6 +67,25 @@ class Specialists:
         first, second = (advice(self.panel, *pair) for pair in zip(tables, found, strict=True))
         return Consultation(first, _as_doubtful(second, first))
 
+    def consult_again(
+        self, names: Sequence[str], numbers: Observations, categories: Observations
+    ) -> Consultation | None:
+        """With no holdout: those that an earlier fit consulted, if they all suit this table."""
+        experts = self._experts(table := self.panel.table(numbers, categories))
+        if list(experts) != [name for name in names if name not in TREES]:
+            return None
+        if has_trees := TREES[0] in names:
+            del experts[GAUSSIAN]
+        jobs = list(experts.values())
+        fillings = dict(
+            zip(experts, in_threads(lambda number: jobs[number](table), range(len(jobs))), strict=True)
+        )
+        if has_trees:
+            fillings |= self.row_model(table, np.isnan(table).sum((0, 1)) > 0).fill(table)
+        return Consultation(
+            found := advice(self.panel, table, {name: fillings[name] for name in names}), found
+        )
+
     def row_model(self, table: Floats, with_trees: Mask | None) -> RowModel:
         """`with_trees` marks the columns whose quantities get trees."""
         gaussian = Gaussian.of(table, self.seed, self.is_late)
@@ -84,15 +104,18 @@ class Specialists:
         return RowModel(gaussian, [each for each in in_threads(grow, range(len(wanted))) if each])
 
     def _experts(self, table: Floats) -> dict[str, Callable[[Floats], Filling]]:
-        panel, width, rows = self.panel, len(known_columns(table)), table[..., 0].size
+        panel, width = self.panel, len(known_columns(table))
         experts: dict[str, Callable[[Floats], Filling]] = {}
         if panel.along is not None and width:
-            recent = partial(dynamics.recent, seed=self.seed, is_late=self.is_late)
-            seasonal = partial(dynamics.seasonal, cycles=panel.cycles, seed=self.seed, is_late=self.is_late)
-            experts |= dict(zip(DYNAMICS, (recent, seasonal), strict=True))
+            recent = partial(dynamics.recent, seed=self.seed)
+            kinds = {
+                DYNAMICS[0]: recent,
+                DYNAMICS[1]: partial(dynamics.seasonal, cycles=panel.cycles, seed=self.seed),
+            }
             if 1 < width <= _FEW_SERIES:
-                experts[_ALONE] = partial(recent, is_joint=False)
-        if panel.across == panel.quantities.axis and 1 < width <= min(MOST_COLUMNS, rows):
+                kinds[_ALONE] = partial(recent, is_joint=False)
+            experts |= {name: partial(dynamics.filling, each, self.is_late) for name, each in kinds.items()}
+        if _suits_the_gaussian(panel, table):
             experts[GAUSSIAN] = lambda table: self.row_model(table, None).gaussian.fill(table)
         return experts
 
@@ -105,6 +128,23 @@ class Specialists:
             errors[name] = rms(np.nan_to_num(panel.quantities.shortest(held.indices, misses)))
         has_more_to_learn = errors[GAUSSIAN] > NEGLIGIBLE or bool(panel.levels.quantities)
         return has_more_to_learn and min(errors.values()) >= _PAST_HELPS * errors[GAUSSIAN]
+
+
+def _suits_the_gaussian(panel: Panel, table: Floats) -> bool:
+    width = len(known_columns(table))
+    return panel.across == panel.quantities.axis and 1 < width <= min(MOST_COLUMNS, table[..., 0].size)
+
+
+def gaussian_models(
+    panel: Panel, table: Floats, seed: int
+) -> Iterator[tuple[Integers, Scaling, Iterator[Round]]]:
+    """For each group of columns, a model under which its cells are jointly Gaussian: of series, or of records."""
+    if panel.along is not None:
+        for columns, scaling, smoother in dynamics.seasonal(table, panel.cycles, seed):
+            yield columns, scaling, smoother.rounds()
+    elif _suits_the_gaussian(panel, table):
+        for columns, scaling, group in scaled_groups(table, MOST_COLUMNS, warps=True):
+            yield columns, scaling, records.rounds(group, seed)
 
 
 def _as_doubtful(whole: Advice, trial: Advice) -> Advice:

@@ -27,7 +27,7 @@ class SlicePrior(NamedTuple):
     With the one lag 0 and a tap of 1, slices are independent. Vectors and matrices are padded with zeros.
     """
 
-    mean: Singles
+    mean: Singles  # of all slices, or of each in turn
     precision: Singles  # width x width
     lags: Integers  # rising from 0
     taps: Singles  # lags x width
@@ -170,6 +170,7 @@ def _add_prior(
 ) -> None:
     """Add `noise` times the prior's curvature and pull on slice `index`."""
     count, width = slices.shape
+    mean_stride = width if len(prior.mean) > width else 0
     for tap in range(len(prior.lags)):
         later = index + prior.lags[tap]
         if later >= count:
@@ -179,7 +180,7 @@ def _add_prior(
             for other in range(len(prior.lags)):
                 if later >= prior.lags[other]:
                     centred = load(slices, (later - prior.lags[other]) * width + column) - load(
-                        prior.mean, column
+                        prior.mean, (later - prior.lags[other]) * mean_stride + column
                     )
                     sums_of_taps = sums_of_taps + load(prior.taps, other * width + column) * centred
             store(step, column, sums_of_taps)

@@ -38,4 +38,4 @@ def _as_cp(mean: Posterior) -> Solution:
     return replace(mean.solution(train), components=components)
 
 
-METHOD = Method(solve, has_priors=True)
+METHOD = Method(solve, has_priors=True, reduce=_as_cp)

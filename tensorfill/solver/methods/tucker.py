@@ -90,4 +90,4 @@ def _decomposed(task: Task) -> Solution:
     return Solution(train, "exact_fit", components=model, rounding_error=lost)
 
 
-METHOD = Method(solve, has_priors=True)
+METHOD = Method(solve, has_priors=True, reduce=_as_tucker)

@@ -1,5 +1,6 @@
 """The chances of each level of a category: its shares, mixed with what its neighbours and the specialists say."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
 from math import prod
@@ -51,15 +52,21 @@ class Categories:
     def likeliest(self, cells: Observations, indices: Indices | Integers) -> tuple[Floats, Floats]:
         """Each cell's likeliest level and its chance, or NaN for a number. `cells` are the model's."""
         numbers, chances = np.full((2, len(indices)), np.nan)
+        for own, levels, found in self.chances_of(cells, indices):
+            numbers[own], chances[own] = levels[found.argmax(1)], found.max(1)
+        return numbers, chances
+
+    def chances_of(
+        self, cells: Observations, indices: Indices | Integers
+    ) -> Iterator[tuple[Mask, Floats, Floats]]:
+        """For each category: which cells are of it, the numbers of its levels, and those cells' chances of each."""
         rows = np.zeros(len(indices), np.int64)
         if len(self.chances) > 1:
             rows = np.ravel_multi_index(tuple(indices.T), _shape_of_one(cells), "clip")
         which = _quantities(cells, indices)
         for quantity in self.levels.quantities:
             own, columns = which == quantity, self.levels.own(quantity)
-            found = self.chances[rows[own], columns]
-            numbers[own], chances[own] = self.levels.numbers[columns][found.argmax(1)], found.max(1)
-        return numbers, chances
+            yield own, self.levels.numbers[columns], self.chances[rows[own], columns].astype(float)
 
     def describe(
         self, cells: Observations, indices: Indices | Integers, answer: Answer

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from statistics import NormalDist
 from typing import Any
 
 import numpy as np
@@ -20,8 +21,10 @@ from tensorfill.solver.predict.intervals import NO_FEATURES, Intervals, stacked
 from tensorfill.solver.predict.listing import Listing, Recipe
 from tensorfill.solver.predict.mixture import Experts
 from tensorfill.solver.predict.readout import read_out
+from tensorfill.solver.predict.spread import Spread
 from tensorfill.solver.prepare.folding import Fold
 from tensorfill.solver.prepare.kinds import TURN, Kind
+from tensorfill.solver.prepare.levels import Levels
 from tensorfill.solver.prepare.quantities import Quantities
 from tensorfill.solver.prepare.screening import NO_FAULTS, Faults
 
@@ -109,7 +112,7 @@ class Estimator:
         if denoise and level is None:
             return Answer(quantities.unlink(indices, linked), observed)
         centres, lazy, local = self._centres(indices, linked, observed & (level is None))
-        values = estimates = self._bounded(indices, self._read_out(indices, self._shifted(indices, centres)))
+        values = estimates = self._bounded(indices, self.unbounded(indices, centres))
         if self.categories is not None:
             likeliest = self.categories.likeliest(self.observations, indices)[0]
             values = estimates = np.where(np.isnan(likeliest), estimates, likeliest)
@@ -120,14 +123,57 @@ class Estimator:
             values[known] = self.observations.values[rows[known]]
         if level is None or self.intervals is None:
             return Answer(values, observed)
-        centres = self._held_back(indices, centres)
-        half = np.empty(len(indices)) if self.listing is None else self.listing.half_widths(indices, level)
-        if len(rest := indices[lazy]):
-            half[lazy] = self.intervals.half_width(rest, quantities.scaled(rest, centres[lazy]), local, level)
-        lower, upper = self._interval(indices, centres, estimates, half, level)
+        spread = self._spread(indices, centres, lazy, local)
+        half = spread.half_widths(level, NormalDist().inv_cdf((1 + level) / 2))
+        lower, upper = self.interval(indices, spread.centres, estimates, half, level)
         if self.categories is not None:  # its levels have no order, so its interval is its value
             lower, upper = (np.where(np.isnan(likeliest), each, values) for each in (lower, upper))
         return Answer(values, observed, np.minimum(lower, values), np.maximum(upper, values))
+
+    def spread(self, indices: Indices) -> Spread:
+        """What the cells could be, if they had not been observed. The model must have intervals."""
+        return self._spread(
+            indices, *self._centres(indices, self._linked(indices), np.zeros(len(indices), bool))
+        )
+
+    def sound_values(self, indices: Indices) -> tuple[Floats, Mask]:
+        """As `query`, but a reading that the fit left out as faulty counts as a gap."""
+        values, observed, *_ = self.query(indices, None, False)
+        if (is_faulty := np.isin(self.rows(indices), np.append(self.faults.spikes, self.faults.stuck))).any():
+            faulty = indices[is_faulty]
+            centres = self._centres(faulty, self._linked(faulty), np.zeros(len(faulty), bool))[0]
+            values[is_faulty] = self._bounded(faulty, self.unbounded(faulty, centres))
+        return values, observed & ~is_faulty
+
+    def rows(self, indices: Indices) -> Indices:
+        """Each cell's row among the observed ones, or -1."""
+        return self._index.rows(indices)
+
+    def unbounded(self, indices: Indices, linked: Floats) -> Floats:
+        """From the link's scale to an answer, which may still lie beyond a bound."""
+        values = self._shifted(indices, linked)
+        return values if self.readout is None else read_out(self.readout, self.quantities, indices, values)
+
+    def _spread(self, indices: Indices, centres: Floats, lazy: Mask | slice, local: Floats) -> Spread:
+        intervals = self.intervals
+        assert intervals is not None
+        centres, is_listed, unknown = (
+            self._held_back(indices, centres),
+            np.ones(len(indices), bool),
+            np.zeros(len(indices)),
+        )
+        listed = intervals.ratios if self.listing is None else self.listing.recipe.widths.ratios
+        expected = (
+            np.empty(len(indices))
+            if self.listing is None
+            else self.listing.errors[tuple(indices.T)].astype(float)
+        )
+        if len(rest := indices[lazy]):
+            expected[lazy] = intervals.expected_error(
+                rest, self.quantities.scaled(rest, centres[lazy]), local
+            )
+            is_listed[lazy], unknown[lazy] = False, intervals.unknown_variance(rest)
+        return Spread(centres, expected, is_listed, (intervals.ratios, listed), unknown)
 
     def _linked(self, indices: Indices) -> Floats:
         values = self.train.at(self.fold.indices(indices))
@@ -171,9 +217,6 @@ class Estimator:
         values = self.quantities.unlink(indices, linked)
         return values if self.faults.shifts is None else values + self.faults.shifts.at(indices)
 
-    def _read_out(self, indices: Indices, values: Floats) -> Floats:
-        return values if self.readout is None else read_out(self.readout, self.quantities, indices, values)
-
     def _bounded(self, indices: Indices, values: Floats) -> Floats:
         bounds = self.quantities.bounds
         return values.clip(*bounds[:, self.quantities.of_cells(indices)]) if self._is_bounded else values
@@ -183,9 +226,10 @@ class Estimator:
         link, values = self.quantities.link, self._shifted(indices, centres)
         return centres + link(indices, self._bounded(indices, values)) - link(indices, values)
 
-    def _interval(
+    def interval(
         self, indices: Indices, centres: Floats, estimates: Floats, half: Floats, level: float
     ) -> tuple[Floats, Floats]:
+        """`centres` are on the link's scale, `estimates` in the user's units, and `half` in standard ones."""
         quantities = self.quantities
         half = half * quantities.scales[quantities.of_cells(indices)]
         lower, upper = (
@@ -226,6 +270,12 @@ class Estimator:
     @cached_property
     def _experts(self) -> Experts:
         return Experts(cells := self.standard, self.low_rank(cells.indices), self.quantities)
+
+    @property
+    def levels(self) -> Levels:
+        if self.categories is None:
+            return Levels.of(self.observations, np.zeros(len(self.quantities.kinds), bool))
+        return self.categories.levels
 
     @property
     def standard(self) -> Observations:

@@ -6,14 +6,12 @@ the interval is that error times a quantile of the holdout's errors over theirs 
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from statistics import NormalDist
 
 import numpy as np
 
 from tensorfill.core.arrays import Floats, Indices, Integers, Mask
 from tensorfill.core.observations import Observations
 from tensorfill.solver.holdout.cross_fit import cross_fit
-from tensorfill.solver.holdout.scores import conformal_quantile
 from tensorfill.solver.holdout.split import Split
 from tensorfill.solver.measures import (
     ENOUGH,
@@ -49,13 +47,29 @@ class Intervals:
             logs += weight * feature
         return np.exp(np.minimum(logs, np.log(self.ceiling)))
 
-    def half_width(self, indices: Indices, estimates: Floats, local: Floats, level: float) -> Floats:
-        half = self.expected_error(indices, estimates, local) * conformal_quantile(self.ratios, level)
-        if self.unknown.any():
-            half = np.hypot(
-                half, NormalDist().inv_cdf((1 - level) / 2) * np.sqrt(self._summed(self.unknown, indices))
+    def unknown_variance(self, indices: Indices) -> Floats:
+        return self._summed(self.unknown, indices) if self.unknown.any() else np.zeros(len(indices))
+
+    def grown(self, old: Observations, cells: Observations) -> "Intervals":
+        """For more `cells`, on axes that may be longer. A new slice is as noisy as most, and as sparse as it is."""
+        tables: list[list[Floats]] = [[], [], []]
+        for axis, (start, size, new_size) in enumerate(zip(self.starts, old.shape, cells.shape, strict=True)):
+            noise, sparsity, unknown = (
+                each[start : start + size] for each in (self.noise, self.sparsity, self.unknown)
             )
-        return half
+            before, after = (np.bincount(each.indices[:, axis], minlength=new_size) for each in (old, cells))
+            enough, added = np.median(sparsity * (before[:size] + 1)) / 4, (0, new_size - size)
+            lacking = (np.std(cells.values) * np.maximum(1 - after / enough, 0)) ** 2
+            tables[0].append(np.pad(noise, added, "median"))
+            tables[1].append(np.pad(sparsity * (before[:size] + 1), added, "median") / (after + 1))
+            is_same = (after == before) & (np.arange(new_size) < size)
+            tables[2].append(
+                np.where(is_same, np.pad(unknown, added), lacking * (not cells.axes[axis].ordered))
+            )
+        noise, sparsity, unknown = map(np.concatenate, tables)
+        return replace(
+            self, starts=np.cumsum([0, *cells.shape[:-1]]), noise=noise, sparsity=sparsity, unknown=unknown
+        )
 
     def features(self, indices: Indices, estimates: Floats, local: Floats) -> list[Floats]:
         noise, sparsity = self.log_noise(indices), self._summed(self.sparsity, indices)

@@ -8,7 +8,6 @@ import numpy as np
 
 from tensorfill.core.arrays import Floats, Indices, Singles
 from tensorfill.core.observations import Observations
-from tensorfill.solver.holdout.scores import conformal_quantile
 from tensorfill.solver.kernels.threads import for_each
 from tensorfill.solver.predict.advice import Advice
 from tensorfill.solver.predict.intervals import Widths, log_size
@@ -58,10 +57,6 @@ class Listing:
 
     def centres_at(self, indices: Indices) -> Floats:
         return np.asarray(self.centres[tuple(indices.T)])
-
-    def half_widths(self, indices: Indices, level: float) -> Floats:
-        errors: Floats = np.asarray(self.errors[tuple(indices.T)], float)
-        return errors * conformal_quantile(self.recipe.widths.ratios, level)
 
 
 def features(advice: Advice, indices: Indices, estimates: Floats, low_rank_errors: Floats) -> Floats:

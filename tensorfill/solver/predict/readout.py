@@ -6,6 +6,7 @@ A binary quantity's estimate e becomes the chance 1 / (1 + exp(-a - b e)). An am
 import numpy as np
 from scipy.special import expit
 
+from tensorfill.core.answer import Answer
 from tensorfill.core.arrays import Floats, Indices, Mask
 from tensorfill.core.observations import Observations
 from tensorfill.solver.holdout.cross_fit import cross_fit
@@ -33,6 +34,23 @@ def read_out(coefficients: Floats, quantities: Quantities, indices: Indices, est
         quantities.are(Kind.amount, indices), np.where(estimates < a, 0, b * estimates), estimates
     )
     return np.where(quantities.are(Kind.binary, indices), expit(a + b * estimates), amounts)
+
+
+def as_filled(answer: Answer, quantities: Quantities, indices: Indices) -> Answer:
+    """With the likelier of 0 and 1 in place of a binary quantity's chance."""
+    if Kind.binary not in quantities.kinds:
+        return answer
+    is_binary, likelier = quantities.are(Kind.binary, indices) & ~answer.observed, answer.values > 0.5
+    # An end of the interval that is no outcome is the chance itself, which the likelier outcome replaces.
+    values, lower, upper = (
+        None if each is None else np.where(is_binary & (each == answer.values), likelier, each)
+        for each in (answer.values, answer.lower, answer.upper)
+    )
+    assert values is not None
+    filled = Answer(values, answer.observed, lower, upper)
+    if answer.labels is None or answer.chances is None:
+        return filled
+    return filled.with_levels(answer.labels, answer.chances)
 
 
 def learn(

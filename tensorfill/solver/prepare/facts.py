@@ -126,7 +126,11 @@ def _has_columns(cells: Observations) -> bool:
         return False
     (rows, columns), counts = cells.axes, np.bincount(cells.indices[:, 1])
     used = np.count_nonzero(counts)
-    if columns.instants is not None or len(cells) < _TABLE_DENSITY * cells.shape[0] * used:
+    if (
+        columns.features is not None
+        or columns.instants is not None
+        or len(cells) < _TABLE_DENSITY * cells.shape[0] * used
+    ):
         return False
     if columns.labels is None:
         return bool(cells.shape[0] >= used > 1 and len(cells) >= FEW * used)

@@ -50,9 +50,25 @@ class Fold:
         ]
         return np.stack(columns, 1, dtype=np.int32, casting="same_kind")
 
+    def unfolded(self, folded: Indices) -> Indices:
+        parts = np.split(folded.T, np.cumsum([len(each) for each in self.parts[:-1]]))
+        columns = [
+            np.ravel_multi_index(tuple(own), sizes) for own, sizes in zip(parts, self.parts, strict=True)
+        ]
+        return np.stack(columns, 1, dtype=np.int32, casting="same_kind")
+
+    def covering(self, shape: Sequence[int]) -> "Fold":
+        """The same for longer axes."""
+        pairs = zip(self.parts, shape, strict=True)
+        return Fold(tuple((max(first, -(-size // prod(rest))), *rest) for (first, *rest), size in pairs))
+
     def observations(self, cells: Observations) -> Observations:
-        axes = [part for pair in zip(cells.axes, self.parts, strict=True) for part in _folded_axis(*pair)]
-        return Observations(self.indices(cells.indices), cells.values, self.shape, tuple(axes))
+        return Observations(self.indices(cells.indices), cells.values, self.shape, self.axes(cells))
+
+    def axes(self, cells: Observations) -> tuple[Axis, ...]:
+        return tuple(
+            part for pair in zip(cells.axes, self.parts, strict=True) for part in _folded_axis(*pair)
+        )
 
 
 def _folded_axis(axis: Axis, parts: Sequence[int]) -> list[Axis]:
@@ -76,5 +92,6 @@ def cycle_folds(cells: Observations) -> list[Fold]:
         if 1 < cycle <= size / _FEWEST_CYCLES
         and axis.ordered
         and not axis.quantities
+        and axis.features is None
         and cells.order < MAX_ORDER
     ]

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from tensorfill.core.arrays import Floats, Integers
+from tensorfill.core.arrays import Floats, Indices, Integers, Mask
 from tensorfill.core.observations import Observations
 from tensorfill.solver.algebra.components import Components
 from tensorfill.solver.algebra.ranks import ranks_within, train_size
@@ -34,22 +34,43 @@ class Frame:
             seen[column] = True
             used = np.count_nonzero(seen)
             allowed = _EMPTY_SLICES_ALLOWED + _EMPTY_PER_OBSERVED * used if has_priors else 0
-            if quantities.axis is not None and number == fold.first_part(quantities.axis):
+            if fold.axes(cells)[number].features is not None:
+                allowed = size
+            elif quantities.axis is not None and number == fold.first_part(quantities.axis):
                 allowed = 0  # an empty column must change nothing for the others
             kept.append(np.flatnonzero(seen) if size - used > allowed else None)
         return Frame(fold, quantities, kept)
+
+    def with_those_of(self, earlier: "Frame") -> "Frame":
+        """With every slice that an earlier frame kept."""
+        sides = zip(self.kept, earlier.kept, earlier.fold.shape, strict=True)
+        kept = [
+            own if own is None else np.union1d(own, np.arange(size) if old is None else old)
+            for own, old, size in sides
+        ]
+        return replace(self, kept=kept)
+
+    def located(self, indices: Indices) -> tuple[Indices, Mask]:
+        """Any cells as tidy ones, and whether each lies in slices that were kept. If not, its place means nothing."""
+        tidy, is_kept = self.fold.indices(indices).copy(), np.ones(len(indices), bool)
+        for column, slices in zip(tidy.T, self.kept, strict=True):
+            if slices is not None:
+                places = np.searchsorted(slices, column).clip(max=len(slices) - 1)
+                is_kept &= slices[places] == column
+                column[:] = places
+        return tidy, is_kept
 
     def tidied(self, standard: Observations) -> Observations:
         """Cells in standard units, folded and without their empty slices."""
         cells = self.fold.observations(standard)
         if all(slices is None for slices in self.kept):
             return cells
-        indices, shape, axes = cells.indices.copy(), list(cells.shape), list(cells.axes)
+        indices, shape, axes = self.located(standard.indices)[0], list(cells.shape), list(cells.axes)
         for axis, slices in enumerate(self.kept):
             if slices is not None:
-                indices[:, axis], shape[axis] = np.searchsorted(slices, indices[:, axis]), len(slices)
+                shape[axis] = len(slices)
                 axes[axis] = replace(
-                    axes[axis], labels=None, instants=None, cycles=()
+                    axes[axis], labels=None, instants=None, cycles=(), features=None
                 )  # its steps are now uneven
         return Observations(indices, cells.values, tuple(shape), tuple(axes))
 

@@ -126,15 +126,26 @@ def _check_kind(kind: Kind, values: Floats, name: str) -> None:
         raise InputError(
             "kinds", f"{quote(name)} has {count:,} different values; a category has 1 to {MOST_LEVELS}"
         )
-    wrong, need = {
-        Kind.positive: (values <= 0, "above 0; for values that may be 0, use amount"),
-        Kind.amount: (values < 0, "0 or more"),
-        Kind.binary: ((values != 0) & (values != 1), "0 or 1"),
-    }.get(kind, (np.zeros(0, bool), ""))
+    wrong, need = _wrong(kind, values)
     if wrong.any():
         raise InputError(
             "kinds", f"{quote(name)} holds {values[wrong][0]:g}, but {kind.name} values are {need}"
         )
+
+
+def _wrong(kind: Kind, values: Floats) -> tuple[Mask, str]:
+    """The values that are not of that kind, and what they should be."""
+    return {
+        Kind.positive: (values <= 0, "above 0; for values that may be 0, use amount"),
+        Kind.amount: (values < 0, "0 or more"),
+        Kind.binary: ((values != 0) & (values != 1), "0 or 1"),
+    }.get(kind, (np.zeros(0, bool), ""))
+
+
+def breaks(kinds: Kinds, cells: Observations) -> bool:
+    """Whether any cell is not of its quantity's kind."""
+    own = kinds[cells.quantity_column()[0]]
+    return any(_wrong(Kind(kind), cells.values[own == kind])[0].any() for kind in np.unique(kinds))
 
 
 def choose_bounds(

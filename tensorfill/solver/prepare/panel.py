@@ -36,12 +36,16 @@ class Panel:
     levels: Levels
 
     @staticmethod
-    def of(cells: Observations, quantities: Quantities, levels: Levels) -> "Panel | None":
+    def of(
+        cells: Observations, quantities: Quantities, levels: Levels, needs_gaps: bool = True
+    ) -> "Panel | None":
         """None for cells that are too sparse, or that have neither series nor columns."""
         size, along = prod(cells.shape), series_axis(cells)
         along = None if along is None or cells.shape[along] < FEW / 2 else along
         most_gaps = len(cells) * (_GAPS_PER_CELL if is_a_table(cells) else _GAPS_PER_CELL_OF_A_TENSOR)
-        if size > min(len(cells) + most_gaps, _MOST_CELLS) or (along is not None and size == len(cells)):
+        if size > min(len(cells) + most_gaps, _MOST_CELLS) or (
+            needs_gaps and along is not None and size == len(cells)
+        ):
             return None
         if along is None:
             if quantities.axis is None or size < FEW * cells.shape[quantities.axis]:

@@ -41,6 +41,14 @@ class Faults:
     def __bool__(self) -> bool:
         return bool(len(self.spikes) or len(self.stuck) or self.shifts)
 
+    @property
+    def shift_count(self) -> int:
+        return 0 if self.shifts is None else len(self.shifts.sizes)
+
+    def offsets(self, indices: Indices) -> Floats | float:
+        """What the shifts add to each cell."""
+        return 0.0 if self.shifts is None else self.shifts.at(indices)
+
     def removed_from(self, cells: Observations) -> Observations:
         if not self:
             return cells

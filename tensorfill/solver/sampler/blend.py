@@ -7,14 +7,15 @@ from itertools import count
 
 import numpy as np
 
-from tensorfill.core.arrays import Floats
+from tensorfill.core.arrays import Floats, Integers
 from tensorfill.core.report import StopReason
-from tensorfill.solver.measures import FEW, rms
+from tensorfill.solver.measures import FEW, NEGLIGIBLE, rms
 from tensorfill.solver.monitor import BURN_IN_END, HOLDOUT_END, SEARCH_END
 from tensorfill.solver.sampler import policy
 from tensorfill.solver.sampler.chain import Chain
 from tensorfill.solver.sampler.ensemble import Ensemble
 from tensorfill.solver.sampler.result import Reduction, as_train, posterior
+from tensorfill.solver.sampler.saved import SavedChains
 from tensorfill.solver.sampler.search import Candidate
 from tensorfill.solver.sampler.state import ChainState
 from tensorfill.solver.sampler.weighing import drop_needless, held_errors, reweigh, weigh
@@ -84,6 +85,22 @@ def blend(
     rounding = solution.train.at(held) - (gauge.held.values - errors)
     solution = replace(solution, cross_fitted=cross_fitted + rounding)
     return solution, partial(_resume, Paused.of(ensemble), solution, rounds, errors, reduce)
+
+
+def carry_on(
+    chains: SavedChains, task: Task, places: Sequence[Integers], reduce: Reduction | None
+) -> Solution:
+    """Sample saved chains on more cells. They have long since burnt in, and their weights are known."""
+    ensemble, reduce = chains.resumed(task, places), reduce or as_train
+    gauge, cells = ensemble.gauge, len(task.kept)
+    if chains.error < NEGLIGIBLE:
+        ensemble.run("sampling", policy.PATIENCE, 1)
+        return reduce(posterior(ensemble, gauge.training_errors(ensemble.values), "exact_fit"))
+    seconds = sum(member.chain.factors.sweep_seconds(cells) for member in ensemble.members)
+    ensemble.stride, rounds = ensemble.workspace.effort.rounds(seconds)
+    ensemble.run("sampling", 1, 1)
+    errors = gauge.training_errors(ensemble.values)
+    return _sample(ensemble, policy.UPDATE * rounds, errors * chains.error / rms(errors), None, reduce)
 
 
 def _share(rounds: float, start: float, end: float) -> int:

@@ -1,5 +1,6 @@
 """One Gibbs chain: draws each axis's slices, then their prior, then the noise, over and over."""
 
+from collections.abc import Sequence
 from copy import deepcopy
 from dataclasses import replace
 
@@ -11,6 +12,7 @@ from tensorfill.solver.measures import NEGLIGIBLE, PRECISION
 from tensorfill.solver.sampler import policy
 from tensorfill.solver.sampler.factorisations import BY_NAME
 from tensorfill.solver.sampler.factorisations.base import Sizing
+from tensorfill.solver.sampler.features import feature_bases
 from tensorfill.solver.sampler.noise import NoiseLevels
 from tensorfill.solver.sampler.priors import AxisPrior
 from tensorfill.solver.sampler.probit import draw_hidden
@@ -26,6 +28,7 @@ class Chain:
         self._state = deepcopy(replace(state, arrays=[]))
         self._roots: Singles | None = None  # of each cell's weight, in each axis's order
         self._arranged = cells.arranged  # the numbers to fit, likewise
+        self._features = feature_bases(cells)
 
     def state(self) -> ChainState:
         return replace(deepcopy(self._state), arrays=self.factors.arrays())
@@ -46,6 +49,12 @@ class Chain:
         elif self._learns_ranks:
             self._resize(self._rng(), grows=False)
         state.stage, state.overshoot = stage, 0.0 if stage == "mode" else state.overshoot
+
+    def settle(self, axes: Sequence[int]) -> None:
+        """Draw only these axes, whose new slices would otherwise be taken for noise by all the others."""
+        for _ in range(2 * bool(axes)):
+            self._draw_factors(self._rng(), relearn=True, heat=float(self._state.stage != "mode"), only=axes)
+            self._state.sweeps += 1
 
     def sweep(self) -> None:
         state, rng = self._state, self._rng()
@@ -77,16 +86,21 @@ class Chain:
     def _rng(self) -> np.random.Generator:
         return np.random.default_rng([self._state.seed, self._state.sweeps])
 
-    def _draw_factors(self, rng: np.random.Generator, relearn: bool, heat: float) -> float:
+    def _draw_factors(
+        self, rng: np.random.Generator, relearn: bool, heat: float, only: Sequence[int] = ()
+    ) -> float:
         """Returns the weighted sum of squared errors from before the last axis was drawn."""
         state, factors, cells, roots = self._state, self.factors, self._cells, self._roots
         if not state.priors:
             state.priors, relearn = [self._new_prior(axis) for axis in range(len(factors))], True
         floor = policy.FLOOR * min(state.noise, 1) ** 0.5 if self.assumptions.lean else 0.0
-        factors.draw_core(cells, roots, state.noise, rng, heat)
+        if not only:
+            factors.draw_core(cells, roots, state.noise, rng, heat)
         for axis, (prior, (left, right)) in enumerate(zip(state.priors, factors.sides, strict=True)):
             if relearn:
-                prior.learn(factors.slices(axis), self.assumptions, floor, rng)
+                prior.learn(factors.slices(axis), self.assumptions, floor, rng, self._features[axis])
+            if only and axis not in only:
+                continue
             normals = rng.standard_normal((factors.shape[axis], left * right), np.float32)
             normals *= heat
             squares = factors.refit(
@@ -97,7 +111,7 @@ class Chain:
                 roots,
                 state.noise,
                 normals,
-                state.overshoot,
+                0.0 if only else state.overshoot,
             )
         return squares
 

@@ -52,6 +52,7 @@ FEWEST_SWEEPS, MOST_SWEEPS = 40, 1200  # with fewer a chain has not cooled; with
 # A round is a few sweeps of each chain, and then a draw and a progress event. Rounding costs time for each draw.
 STRIDE, MOST_ROUNDS = 3, 120
 TOLERANCE = 0.02  # the blend has settled when a round moves it by this share of its error
+UPDATE = 0.4  # the share of a fit's last sampling that an update gets
 
 # Inside a chain.
 

@@ -4,7 +4,7 @@ Nothing says whether an axis is ordered. One that is not learns links near zero.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from tensorfill.solver.kernels.regression import SlicePrior
 from tensorfill.solver.kernels.simd import padded
 from tensorfill.solver.measures import EXACT, FEW
 from tensorfill.solver.sampler import policy
+from tensorfill.solver.sampler.features import Basis, Regression
 
 
 @dataclass
@@ -27,6 +28,7 @@ class AxisPrior:
     strengths: Singles
     sides: tuple[int, int]  # a slice is left x right
     right_precision: Singles  # a train's inner slices get a precision for each side
+    regression: Regression = field(default_factory=Regression)  # of the slices on their features
 
     @staticmethod
     def blank(count: int, sides: tuple[int, int], lags: Sequence[int]) -> "AxisPrior":
@@ -46,14 +48,23 @@ class AxisPrior:
         return self.sides[0] * self.sides[1]
 
     def learn(
-        self, slices: Singles, assumptions: policy.Assumptions, floor: float, rng: np.random.Generator
+        self,
+        slices: Singles,
+        assumptions: policy.Assumptions,
+        floor: float,
+        rng: np.random.Generator,
+        bases: Sequence[Basis] = (),
     ) -> None:
         """Draw the prior, given padded slices. The assumed breadth and `floor` keep every variance from zero."""
         (count, width), breadth = slices.shape, assumptions.breadth
         shakes = rng.standard_normal((count,), np.float32)
         weight = count + 1 / 4  # the mean is averaged with a quarter of a slice of zeros
-        mean = (1 + shakes - shakes.sum() / weight) @ slices / weight
+        explained = self.regression.explained(bases)
+        mean = (1 + shakes - shakes.sum() / weight) @ (slices - explained if bases else slices) / weight
         centred = slices - mean
+        if bases:
+            explained = self.regression.learn(bases, centred, self.precision, self._size, rng)
+            centred -= explained
         rows = np.empty((count + 1, width), np.float32)
         steps, rows[-1] = rows[:-1], mean
         steps[:] = centred
@@ -62,7 +73,8 @@ class AxisPrior:
             for lag, tap in zip(self.lags[1:], self.taps[1:], strict=True):
                 steps[lag:] += tap * centred[:-lag]
         steps *= np.sqrt(self.strengths)[:, None]
-        self.mean, self.precision = mean, self._draw_precision(rows, breadth, floor, rng)
+        self.mean = (mean + explained).ravel() if bases else mean
+        self.precision = self._draw_precision(rows, breadth, floor, rng)
         self._learn_strengths(steps, assumptions.heavy_tails, rng)
 
     def _learn_links(self, centred: Singles, breadth: float) -> None:

@@ -17,6 +17,7 @@ from tensorfill.solver.sampler import policy
 from tensorfill.solver.sampler.effort import Effort
 from tensorfill.solver.sampler.ensemble import Ensemble
 from tensorfill.solver.sampler.factorisations.base import Factorisation
+from tensorfill.solver.sampler.saved import SavedChains
 from tensorfill.solver.task import Solution
 
 _ROUNDED_HARD = "The cap on the train's size may have cost accuracy. Raise max_factor_bytes, or try block-tt."
@@ -38,10 +39,13 @@ class Posterior:
     stop_reason: StopReason
     effort: Effort
     parameters: Parameters
+    chains: SavedChains | None
 
     def solution(self, train: BlockTT) -> Solution:
         moved = rms(train.at(self.cells) - self.values)
-        return Solution(train, self.stop_reason, members=self.members, rounding_error=moved)
+        return Solution(
+            train, self.stop_reason, members=self.members, rounding_error=moved, chains=self.chains
+        )
 
 
 # How a method turns the mean into the model that it returns.
@@ -67,6 +71,7 @@ def posterior(ensemble: Ensemble, errors: Floats, stop_reason: StopReason) -> Po
         stop_reason=stop_reason,
         effort=workspace.effort,
         parameters=workspace.task.parameters,
+        chains=SavedChains.of(ensemble, error),
     )
 
 

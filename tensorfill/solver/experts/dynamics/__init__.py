@@ -4,12 +4,12 @@
 takes as many lags as it can afford, of values that are warped and have their cycles taken off. They err differently.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
-from tensorfill.core.arrays import Floats
-from tensorfill.solver.experts.columns import Filling, by_groups
+from tensorfill.core.arrays import Floats, Integers
+from tensorfill.solver.experts.columns import Filling, Scaling, scaled_groups
 from tensorfill.solver.experts.dynamics.autoregression import FREE_LAGS
 from tensorfill.solver.experts.dynamics.profiles import likely_cycle
 from tensorfill.solver.experts.dynamics.smoothing import Smoother
@@ -19,27 +19,34 @@ _CAUTION = 5  # see `Autoregression.of`
 _BAND_PER_CELL, _SMALL_BAND = 20, 10_000_000  # numbers that the gaps' precision may take
 
 
-def recent(table: Floats, seed: int, is_late: Callable[[], bool], is_joint: bool = True) -> Filling:
+Smoothers = Iterator[tuple[Integers, Scaling, Smoother]]  # for each group of columns
+
+
+def recent(table: Floats, seed: int, is_joint: bool = True) -> Smoothers:
     """Unless it `is_joint`, each series is filled from its own past and future alone."""
-    length = table.shape[1]
-    lags = min(FREE_LAGS, max(length // 6, 1))
-
-    def fill(group: Floats) -> tuple[Floats, Floats]:
-        return Smoother(group, lags, (), _CAUTION, np.random.default_rng(seed)).run(is_late)
-
-    return by_groups(table, _affordable(table) // (lags + 1) if is_joint else 1, False, fill)
+    lags = min(FREE_LAGS, max(table.shape[1] // 6, 1))
+    for columns, scaling, group in scaled_groups(
+        table, _affordable(table) // (lags + 1) if is_joint else 1, False
+    ):
+        yield columns, scaling, Smoother(group, lags, (), _CAUTION, np.random.default_rng(seed))
 
 
-def seasonal(table: Floats, cycles: Sequence[int], seed: int, is_late: Callable[[], bool]) -> Filling:
+def seasonal(table: Floats, cycles: Sequence[int], seed: int) -> Smoothers:
     most, cells = int(np.clip(table.shape[1] // 4, 1, _MOST_LAGS)), _affordable(table)
-
-    def fill(group: Floats) -> tuple[Floats, Floats]:
+    for columns, scaling, group in scaled_groups(table, cells // (FREE_LAGS + 1), True):
         lags = min(max(min(cells, _LONG_WINDOW) // group.shape[2], FREE_LAGS), most)
-        return Smoother(group, lags, cycles or likely_cycle(group), 0, np.random.default_rng(seed)).run(
-            is_late
+        yield (
+            columns,
+            scaling,
+            Smoother(group, lags, cycles or likely_cycle(group), 0, np.random.default_rng(seed)),
         )
 
-    return by_groups(table, cells // (FREE_LAGS + 1), True, fill)
+
+def filling(smoothers: Callable[[Floats], Smoothers], is_late: Callable[[], bool], table: Floats) -> Filling:
+    means, deviations = np.full((2, *table.shape), np.nan)
+    for columns, scaling, smoother in smoothers(table):
+        means[..., columns], deviations[..., columns] = scaling.back(*smoother.run(is_late))
+    return Filling(means, deviations)
 
 
 def _affordable(table: Floats) -> int:

@@ -1,11 +1,12 @@
 """Fills sequences by an autoregression, which is learnt through their gaps by drawing and refitting in turn."""
 
 from collections.abc import Callable, Iterator, Sequence
+from itertools import count
 
 import numpy as np
 
 from tensorfill.core.arrays import Floats, Integers
-from tensorfill.solver.algebra.gaussian import Gaps, Posterior, Term
+from tensorfill.solver.algebra.gaussian import Gaps, Posterior, Round, Term
 from tensorfill.solver.experts.dynamics.autoregression import Autoregression
 from tensorfill.solver.experts.dynamics.profiles import profile
 from tensorfill.solver.measures import ENOUGH, FEW
@@ -35,34 +36,40 @@ class Smoother:
         self._ends = (self._openings[:, None] + np.arange(1, length - lags + 1)).ravel()
         self._start = _interpolated(table).reshape(-1, self._width)
 
+    def rounds(self, is_late: Callable[[], bool] = bool) -> Iterator[Round]:
+        """The round in which the model has been learnt. Later ones resample the rows, and so draw its parameters."""
+        ends, self._weights, repeating = self._ends, np.ones(len(self._ends)), 0.0 * self._start
+        mean = self._draw = self._start
+        for number in count(1):
+            whole, before = (self._draw + repeating).reshape(self._shape), repeating
+            repeating = np.tile(profile(whole, self._cycles), (len(whole), 1))
+            mean, draw = mean + before - repeating, self._draw + before - repeating
+            weights = self._weights * (self._rng.exponential(size=len(ends)) if number > _ROUNDS else 1)
+            self._model = model = Autoregression.of(draw, ends, weights, self._lags, self._caution)
+            self._weights = ((_TAILS + self._width) / (_TAILS + model.surprises(draw, ends))) ** _DOUBT
+            terms = [model.term(ends, self._weights), model.opening(self._openings, len(ends))]
+            posterior = Posterior(self._gaps, mean, terms)
+            mean, self._draw = posterior.mean, posterior.draw(self._rng)
+            if number >= _ROUNDS or is_late():
+                yield Round(terms, posterior, repeating)
+
     def run(self, is_late: Callable[[], bool]) -> tuple[Floats, Floats]:
         """The means and the variances."""
-        ends, weights, repeating = self._ends, np.ones(len(self._ends)), 0.0 * self._start
-        mean = draw = self._start
-        for _ in range(_ROUNDS):
-            whole, before = (draw + repeating).reshape(self._shape), repeating
-            repeating = np.tile(profile(whole, self._cycles), (len(whole), 1))
-            mean, draw = mean + before - repeating, draw + before - repeating
-            model = Autoregression.of(draw, ends, weights, self._lags, self._caution)
-            weights = ((_TAILS + self._width) / (_TAILS + model.surprises(draw, ends))) ** _DOUBT
-            opening = model.opening(self._openings, len(ends))
-            posterior = Posterior(self._gaps, mean, [model.term(ends, weights), opening])
-            mean, draw = posterior.mean, posterior.draw(self._rng)
-            if is_late():
-                break
-        variances, total, count = posterior.variances(), mean.copy(), 1
-        del posterior  # its band is the peak of memory
+        learnt = next(self.rounds(is_late))
+        mean, repeating, opening = learnt.posterior.mean, learnt.offsets, learnt.terms[1]
+        variances, total, divisions = learnt.posterior.variances(), mean.copy(), 1
+        del learnt  # its band is the peak of memory
         for regimes in self._divisions(mean):
             if is_late():
                 break
-            terms = _terms_by_regime(model, draw, ends, weights, regimes)
-            total, count = total + Posterior(self._gaps, mean, [*terms, opening]).mean, count + 1
-        return (total / count + repeating).reshape(self._shape), variances.reshape(self._shape)
+            terms = _terms_by_regime(self._model, self._draw, self._ends, self._weights, regimes)
+            total, divisions = total + Posterior(self._gaps, mean, [*terms, opening]).mean, divisions + 1
+        return (total / divisions + repeating).reshape(self._shape), variances.reshape(self._shape)
 
     def _divisions(self, table: Floats) -> Iterator[Integers]:
         """Ways to give each window a regime, in which the series may move otherwise: by state, or by time."""
         ends, rng = self._ends, self._rng
-        if (count := min(len(ends) // (5 * self._width + 2 * ENOUGH), _REGIMES)) < 2:
+        if (regimes := min(len(ends) // (5 * self._width + 2 * ENOUGH), _REGIMES)) < 2:
             return
         past = sum(table[ends - lag] for lag in range(1, min(self._lags, 3) + 1))
         past = past - np.mean(past, 0)
@@ -70,7 +77,7 @@ class Smoother:
         states = (past @ basis / (np.abs(spectrum) + 1e-10) ** 0.35)[:, -_STATE_SIZE:]
         for _ in range(_BY_STATE):
             stretched = states * rng.uniform(0.3, 1, states.shape[1])
-            centres = stretched[rng.choice(len(ends), count, replace=False)]
+            centres = stretched[rng.choice(len(ends), regimes, replace=False)]
             yield np.argmin(np.sum(centres**2, 1) - 2 * stretched @ centres.T, 1)
         periods = min(len(ends) // (3 * max(self._width, ENOUGH)), _PERIODS)
         for offset in np.arange(_BY_TIME) / _BY_TIME:

@@ -1,0 +1,113 @@
+"""What cells can gain: longer axes, more cells, and features of their slices."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from itertools import count, islice
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from tensorfill.core.arrays import Integers
+from tensorfill.core.axes import UNKNOWN, Axis, find_axis, quote
+from tensorfill.core.checks import check_indices, check_observations, check_shape
+from tensorfill.core.errors import InputError, TooLargeError
+from tensorfill.core.observations import Observations
+from tensorfill.core.parameters import MAX_AXIS_LENGTH
+
+_DAY = 86_400_000_000
+_MOST_EMPTY = 4_000_000
+
+
+def next_instants(axis: Axis, number: int) -> Integers:
+    """The times after an axis's last: by whole months, or by its last cycle's steps, or by its usual step."""
+    assert axis.instants is not None
+    times, steps = axis.instants, np.diff(axis.instants)
+    usual = int(np.sort(steps)[len(steps) // 2]) if len(steps) else _DAY
+    if usual >= 28 * _DAY:
+        months = times[-12:].astype("datetime64[us]").astype("datetime64[M]")
+        ahead = months[-1] + round(usual / _DAY / 30.4) * np.arange(1, number + 1)
+        for end in (0, 1):  # Such times keep their distance from a month's start, or from its end.
+            distances = times[-12:] - (months + end).astype("datetime64[us]").astype(np.int64)
+            if np.ptp(distances) < _DAY // 12:
+                return np.asarray((ahead + end).astype("datetime64[us]").astype(np.int64) + distances[-1])
+    for cycle in sorted(axis.cycles, reverse=True):
+        if (before := steps[-2 * cycle : -cycle]).size and np.array_equal(before, steps[-len(before) :]):
+            return np.asarray(times[-1] + np.resize(steps[-cycle:], number).cumsum())
+    return np.asarray(times[-1] + usual * np.arange(1, number + 1))
+
+
+def grown(axis: Axis, size: int, new_size: int, labels: Sequence[str] | None = None) -> Axis:
+    """With more slices at its end. Unless they are given, their labels go on as times, as numbers or as a count."""
+    if (added := new_size - size) == 0:
+        return axis
+    instants = None if axis.instants is None else np.append(axis.instants, next_instants(axis, added))
+    if axis.labels is not None and labels is None:
+        if instants is not None:
+            unit = "D" if not (instants % _DAY).any() else "us" if (instants % 10**6).any() else "s"
+            labels = np.datetime_as_string(instants[size:].astype("datetime64[us]"), unit).tolist()  # type: ignore[call-overload]
+        elif axis.is_numeric:
+            numbers = np.array(axis.labels, float)
+            step = np.median(np.abs(np.diff(numbers))) if size > 1 else 1
+            labels = [f"{each:.15g}" for each in numbers.max() + (step or 1) * np.arange(1, added + 1)]
+        else:
+            taken = set(axis.labels)
+            labels = list(islice((text for text in map(str, count(size)) if text not in taken), added))
+    features = axis.features
+    return replace(
+        axis,
+        labels=None if axis.labels is None else (*axis.labels, *(labels or ())),
+        instants=instants,
+        features=None if features is None else np.pad(features, ((0, added), (0, 0)), constant_values=np.nan),
+    )
+
+
+def appended(
+    old: Observations, indices: ArrayLike, values: ArrayLike, shape: Sequence[int] | None
+) -> Observations:
+    """A caller's new cells, on the old axes made as long as `shape`, or else as those cells need."""
+    if shape is None:
+        reached = check_indices(indices, [MAX_AXIS_LENGTH] * old.order).max(0, initial=0) + 1
+        shape = np.maximum(old.shape, reached).tolist()
+    if len(shape := check_shape(shape)) != old.order or any(map(int.__lt__, shape, old.shape)):
+        raise InputError("shape", f"must be at least {' x '.join(map(str, old.shape))}; axes may only grow")
+    if sum(shape) - sum(old.shape) > _MOST_EMPTY + 100 * len(
+        new := check_observations(indices, values, shape)
+    ):
+        raise TooLargeError("shape", "adds far more slices than cells; check the indices")
+    for quantity, levels in old.axes[-1].levels.items():
+        if not np.isin(new.values[new.indices[:, -1] == quantity], range(len(levels))).all():
+            problem = f"{quote(old.axes[-1].label(quantity))} is a category, whose levels are 0 to {len(levels) - 1}"
+            raise InputError("values", problem)
+    return replace(new, axes=tuple(map(grown, old.axes, old.shape, shape)))
+
+
+def with_cells(old: Observations, new: Observations) -> Observations:
+    """Both, on the shape and the axes of `new`. Where both have a cell, the new value stands."""
+    indices, values = np.vstack([old.indices, new.indices]), np.append(old.values, new.values)
+    excluded = old.excluded
+    if excluded is not None:
+        sides = zip(excluded.shape, old.shape, new.shape, strict=True)
+        excluded = np.pad(excluded, [(0, (after - before) * (own > 1)) for own, before, after in sides])
+    return replace(check_observations(indices, values, new.shape, "last"), axes=new.axes, excluded=excluded)
+
+
+def with_features(cells: Observations, features: Mapping[str, Any]) -> Observations:
+    """With the parameter `features` on its axes, in place of any that they had. With none at all, they have none."""
+    axes = list(cells.axes) if features else [replace(axis, features=None) for axis in cells.axes]
+    for name, rows in features.items():
+        axis, size = axes[number := find_axis(axes, name, "features")], cells.shape[number]
+        if isinstance(rows, dict):
+            given, rows = rows, np.full((size, len(next(iter(rows.values())))), np.nan)
+            if (is_known := (places := axis.find_all(list(given), size)) != UNKNOWN).any():
+                rows[places[is_known]] = np.array(list(given.values()))[is_known]
+            else:
+                raise InputError(
+                    "features", f"names no label of axis {quote(name)}, such as {quote(axis.label(0))}"
+                )
+        if len(rows) != size:
+            raise InputError(
+                "features", f"axis {quote(name)} has {size:,} slices, but they have {len(rows):,} rows"
+            )
+        axes[number] = replace(axis, features=rows)
+    return replace(cells, axes=tuple(axes))

@@ -1,0 +1,56 @@
+"""What a model remembers of its fit, so that draws and updates can go on from there."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from tensorfill.core.arrays import Floats, Integers
+from tensorfill.core.observations import Observations
+from tensorfill.core.parameters import Parameters
+from tensorfill.solver.monitor import Monitor
+from tensorfill.solver.predict.estimator import Estimator
+from tensorfill.solver.prepare.frame import Frame
+from tensorfill.solver.sampler.ensemble import Ensemble
+from tensorfill.solver.sampler.saved import SavedChains
+from tensorfill.solver.task import Task
+
+# The chains may take as much as the train does, and this much more.
+SPARE_BYTES = 1_000_000
+
+
+@dataclass(frozen=True)
+class Memory:
+    chains: SavedChains | None  # None for a method that samples nothing
+    slices: Sequence[Integers | None]  # for each folded axis, those that the chains have; None for all
+    gain: float  # the weight of low rank beside the mean
+    effort: float
+    specialists: tuple[str, ...]  # those that were consulted
+    tested: tuple[int, float]  # the number of cells, and of gaps, when the holdout last spoke
+    persistence: Floats  # how errors go together along each axis: see `holdout.persistence`
+
+    def frame(self, estimator: Estimator) -> Frame:
+        return Frame(estimator.fold, estimator.quantities, self.slices)
+
+    def ensemble(self, estimator: Estimator, cells: Observations, most: int | None = None) -> Ensemble:
+        """The chains, or the `most` heaviest, at work on some of the model's standard `cells`."""
+        assert self.chains is not None
+        parameters = Parameters.model_validate({})
+        task = Task.without_holdout(
+            self.frame(estimator).tidied(cells), parameters, Monitor(parameters, None)
+        )
+        ensemble = self.chains.first(most or len(self.chains.states)).resumed(task)
+        for member in ensemble.members:
+            member.chain.enter("sampling")
+        return ensemble
+
+    def places(self, before: Frame, after: Frame) -> list[Integers]:
+        """Where the slices of the chains lie in a frame that has them all, and perhaps more."""
+        old = (
+            np.arange(size) if own is None else own
+            for own, size in zip(self.slices, before.fold.shape, strict=True)
+        )
+        return [
+            own if new is None else np.searchsorted(new, own)
+            for own, new in zip(old, after.kept, strict=True)
+        ]
