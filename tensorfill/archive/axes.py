@@ -20,6 +20,7 @@ def encode_axes(axes: Sequence[Axis]) -> Arrays:
             "quantities": axis.quantities,
             "ordered": axis.ordered,
             "levels": {str(index): own for index, own in axis.levels.items()},
+            "feature_names": axis.feature_names,
         }
         for axis in axes
     ]
@@ -42,7 +43,7 @@ def decode_axes(arrays: Stored, shape: Sequence[int]) -> tuple[Axis, ...]:
             raise ValueError("each slice needs one label")
         facts = tuple(stored.get("cycles", ())), stored.get("quantities", False), stored.get("ordered")
         levels = {int(index): tuple(own) for index, own in stored.get("levels", {}).items()}
-        axes.append(Axis(stored["name"], labels, stored["origin"], instants, *facts, levels, features))
+        axes.append(Axis(stored["name"], labels, stored["origin"], instants, *facts, levels, features, tuple(stored.get("feature_names", ()))))
     return tuple(axes)
 
 

@@ -12,7 +12,7 @@ from tensorfill.solver.sampler.policy import Assumptions
 from tensorfill.solver.sampler.saved import SavedChains
 from tensorfill.solver.sampler.state import ChainState
 
-MEMORY_PART = {"memory": r"memory(_persistence|_slices_\d+|_chain_\d+_\d+)?"}
+MEMORY_PART = {"memory": r"memory(_persistence|_gaussian|_slices_\d+|_chain_\d+_\d+)?"}
 _STATE = (
     "factorisation",
     "limits",
@@ -47,7 +47,11 @@ def encode_memory(memory: Memory | None) -> Arrays:
         facts |= {"states": states, "weights": chains.weights, "order": chains.order, "error": chains.error}
         for number, state in enumerate(chains.states):
             arrays |= {f"memory_chain_{number}_{place}": array for place, array in enumerate(state.arrays)}
-    return arrays | {"memory": as_json(facts), "memory_persistence": memory.persistence}
+    return arrays | {
+        "memory": as_json(facts),
+        "memory_persistence": memory.persistence,
+        "memory_gaussian": memory.gaussian_shares,
+    }
 
 
 def decode_memory(arrays: Stored, shape: tuple[int, ...]) -> Memory | None:
@@ -73,6 +77,7 @@ def decode_memory(arrays: Stored, shape: tuple[int, ...]) -> Memory | None:
         tuple(facts["specialists"]),
         (cells, gaps),
         persistence,
+        arrays["memory_gaussian"],
     )
 
 

@@ -37,6 +37,7 @@ class Axis:
     levels: Mapping[int, tuple[str, ...]] = field(default_factory=dict, repr=False, hash=False)
     # What else is known of each slice: a row of numbers, with NaN where one is missing.
     features: Floats | None = field(default=None, repr=False, compare=False)
+    feature_names: tuple[str, ...] = field(default=(), repr=False)  # if they come from a table's columns
 
     def label(self, index: int) -> str:
         return str(index + self.origin) if self.labels is None else self.labels[index]
@@ -57,6 +58,12 @@ class Axis:
         exact = {} if self.labels is None else self._by_text
         found = (exact[x] if type(x) is str and x in exact else self.find(x, size) for x in labels)
         return np.fromiter(found, np.int32, len(labels))
+
+    def places_of(self, other: "Axis", size: int) -> Indices:
+        """Where another axis's labels lie on this one, or UNKNOWN. Times match however they are spelled."""
+        if self.instants is None or other.instants is None:
+            return self.find_all(other.labels or (), size)
+        return np.array([self._by_instant.get(at, UNKNOWN) for at in other.instants.tolist()], np.int32)
 
     def locate(self, labels: Sequence[object], size: int, argument: str = "labels") -> Indices:
         """As `find_all`, but a label that the data never had is an error."""

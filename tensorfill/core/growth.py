@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from tensorfill.core.arrays import Integers
+from tensorfill.core.arrays import Indices, Integers
 from tensorfill.core.axes import UNKNOWN, Axis, find_axis, quote
 from tensorfill.core.checks import check_indices, check_observations, check_shape
 from tensorfill.core.errors import InputError, TooLargeError
@@ -62,6 +62,44 @@ def grown(axis: Axis, size: int, new_size: int, labels: Sequence[str] | None = N
     )
 
 
+def joined_axis(old: Axis, size: int, new: Axis, new_size: int) -> tuple[Axis, Indices, Indices]:
+    """An axis with the slices of both, and where each one's slices lie on it. Without labels, they match by position.
+
+    New labels go at the end, or in their place if the order counts. A regular series also gains the times between.
+    """
+    places = np.arange(size, dtype=np.int32)
+    if old.labels is None or new.labels is None:
+        return grown(old, size, max(size, new_size)), places, np.arange(new_size, dtype=np.int32)
+    lookup = old.places_of(new, size)
+    labels = [new.labels[at] for at in (unknown := np.flatnonzero(lookup == UNKNOWN))]
+    lookup[unknown] = size + np.arange(len(unknown))
+    axis = grown(old, size, size + len(labels), labels)
+    if not labels:
+        return axis, places, lookup
+    if old.instants is None:
+        keys = np.array(axis.labels, float) if old.ordered and axis.is_numeric else None
+    elif new.instants is None:
+        raise InputError("data", f"has {quote(labels[0])} on axis {quote(old.name)}, whose labels are times")
+    elif old.positions is None and np.isin(times := new.instants[unknown], ahead := next_instants(old, 2 * size + 3 * new_size)).all():
+        lookup[unknown] = size + np.searchsorted(ahead, times)
+        axis = grown(old, size, int(lookup.max()) + 1)
+        texts = np.array(axis.labels, object)
+        texts[lookup[unknown]] = labels
+        axis, keys = replace(axis, labels=tuple(texts)), None
+    else:
+        axis = replace(axis, instants=(keys := np.append(old.instants, new.instants[unknown])), cycles=())
+    if axis.features is not None and new.features is not None:
+        for column, name in enumerate(old.feature_names):
+            is_level = np.isin(axis.features[:size, column], (0, 1)).all()
+            own = new.features[unknown, new.feature_names.index(name)] if name in new.feature_names else 0 if is_level else np.nan
+            axis.features[lookup[unknown], column] = own
+    if keys is None:
+        return axis, places, lookup
+    order = np.argsort(keys, kind="stable")
+    ranks, (instants, features) = np.argsort(order).astype(np.int32), (None if each is None else each[order] for each in (axis.instants, axis.features))
+    return replace(axis, labels=tuple(axis.label(at) for at in order), instants=instants, features=features), ranks[places], ranks[lookup]  # type: ignore[arg-type]
+
+
 def appended(
     old: Observations, indices: ArrayLike, values: ArrayLike, shape: Sequence[int] | None
 ) -> Observations:
@@ -109,5 +147,5 @@ def with_features(cells: Observations, features: Mapping[str, Any]) -> Observati
             raise InputError(
                 "features", f"axis {quote(name)} has {size:,} slices, but they have {len(rows):,} rows"
             )
-        axes[number] = replace(axis, features=rows)
+        axes[number] = replace(axis, features=rows, feature_names=())
     return replace(cells, axes=tuple(axes))

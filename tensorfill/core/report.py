@@ -136,6 +136,9 @@ class Report(_Record):
     ordered_axes: list[int] | None = Field(
         None, description="The axes whose order was found to mean something."
     )
+    featured_axes: list[int] | None = Field(
+        None, description="The axes whose features told something, and were used."
+    )
     faults: list[Fault] | None = None
     shrinkage: float | None
     members: dict[str, float] = Field(description="The weight of each model in the blend.")

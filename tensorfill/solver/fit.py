@@ -17,6 +17,7 @@ from tensorfill.solver import starts, updating
 from tensorfill.solver.algebra.train import BlockTT
 from tensorfill.solver.experts.low_rank import LowRankFit
 from tensorfill.solver.experts.mean import Mean
+from tensorfill.solver.experts.specialists import gaussian_shares
 from tensorfill.solver.experts.weighing import weigh
 from tensorfill.solver.holdout import persistence
 from tensorfill.solver.holdout.scores import Contest, number_contest
@@ -113,7 +114,7 @@ def _memory(start: Start, final: LowRankFit, train: BlockTT, judged: Judgement, 
     chains = chains and chains.within(train.nbytes + SPARE_BYTES)
     if start.earlier is not None:
         return replace(start.earlier[1], chains=chains, slices=final.frame.kept)
-    signs = np.sign(start.quantities.shortest(held.indices, held.values - judged.estimates))
+    errors = start.quantities.shortest(held.indices, held.values - judged.estimates)
     return Memory(
         chains,
         final.frame.kept,
@@ -121,7 +122,8 @@ def _memory(start: Start, final: LowRankFit, train: BlockTT, judged: Judgement, 
         start.effort,
         () if start.advice is None else tuple(start.advice.whole.means),
         (len(cells), float(prod(cells.shape) - len(cells))),
-        persistence.learn(held, start.numbers.split, signs, judged.ratios),
+        persistence.learn(held, start.numbers.split, np.sign(errors), judged.ratios),
+        gaussian_shares(start.advice and start.advice.trial, held, errors),
     )
 
 
@@ -157,6 +159,7 @@ def _estimator(
         faults=start.faults,
         train_units=quantities.train_units,
     )
+    estimator = estimator if inherited else estimator.with_credit_for_features()
     if weights is None:
         return estimator
     residuals = quantities.shortest(standard.indices, standard.values - estimator.low_rank(standard.indices))

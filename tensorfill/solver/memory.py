@@ -28,6 +28,8 @@ class Memory:
     specialists: tuple[str, ...]  # those that were consulted
     tested: tuple[int, float]  # the number of cells, and of gaps, when the holdout last spoke
     persistence: Floats  # how errors go together along each axis: see `holdout.persistence`
+    # For each quantity of a table of records, how far its draws follow the Gaussian alone.
+    gaussian_shares: Floats
 
     def frame(self, estimator: Estimator) -> Frame:
         return Frame(estimator.fold, estimator.quantities, self.slices)

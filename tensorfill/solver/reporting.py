@@ -69,6 +69,7 @@ def describe(
         quantity_axis=estimator.quantities.axis,
         quantities=quantities[:MANY],
         ordered_axes=[number for number, axis in enumerate(cells.axes) if axis.ordered],
+        featured_axes=[number for number, axis in enumerate(cells.axes) if axis.features is not None],
         faults=faults,
         shrinkage=None if solution.shrinkage is None else solution.shrinkage * monitor.unit,
         members=dict(solution.members),

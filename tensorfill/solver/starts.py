@@ -25,6 +25,7 @@ from tensorfill.solver.predict.advice import Consultation
 from tensorfill.solver.predict.estimator import Estimator
 from tensorfill.solver.prepare import screening
 from tensorfill.solver.prepare.facts import is_a_table, settled
+from tensorfill.solver.prepare.features import with_telling_features
 from tensorfill.solver.prepare.frame import Frame
 from tensorfill.solver.prepare.kinds import (
     Kind,
@@ -68,7 +69,7 @@ class Start:
 
 def afresh(cells: Observations, parameters: Parameters, on_progress: OnProgress | None) -> Start:
     method, monitor = method_named(parameters.method), Monitor(parameters, on_progress)
-    cells = settled(cells, parameters)
+    cells = settled(with_telling_features(cells), parameters)
     # A given objective, or a whole tensor at given ranks, is a decomposition, and must be left as it is.
     is_decomposition = parameters.shrinkage is not None or (
         parameters.rank is not None and len(cells) == prod(cells.shape)

@@ -65,6 +65,7 @@ class FillSummary(_Record):
     cells_masked: int = Field(
         default=0, description="Cells that a grid's own mask excludes, which stay empty."
     )
+    cells_refilled: int = Field(default=0, description="Suspect cells that were replaced. They count as filled.")
     cells_guarded: int = Field(
         default=0, description="Cells of text that got an apostrophe, to be no formulas."
     )

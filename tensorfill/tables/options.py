@@ -7,9 +7,9 @@ from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, field_validator
 
-from tensorfill.core.checks import check_parameters
+from tensorfill.core.checks import check_count, check_parameters
 from tensorfill.core.errors import InputError, TooLargeError
-from tensorfill.core.parameters import Parameters
+from tensorfill.core.parameters import MOST_HORIZON, Parameters
 
 InputFormat = Literal["csv", "xlsx", "parquet", "npy", "npz", "mat", "netcdf", "tns", "mtx"]
 OutputFormat = Literal["csv", "tsv", "txt", "parquet", "xlsx", "npy", "nc", "tns", "mtx"]
@@ -81,6 +81,20 @@ class FillOptions(_Options):
         None, description="Add the lower and upper ends of this interval, such as 0.9."
     )
     mark: bool = Field(False, description="Add a column that is true where a value was filled.")
+    draw: Annotated[int, Field(ge=0, lt=2**31)] | None = Field(
+        None, description="Fill with this joint draw, counted from 0, and not with the best estimates."
+    )
+    horizon: Annotated[int, Field(ge=1, le=MOST_HORIZON)] | None = Field(
+        None, description="Add rows for this many steps past the last time."
+    )
+    refill_suspects: bool = Field(
+        False, description="Also replace the observed cells that the rest contradict. They count as filled."
+    )
+
+    def check(self) -> None:
+        if self.draw is not None and (self.level or self.horizon):
+            other = "level" if self.level else "horizon"
+            raise InputError(other, "does not go with draws; ask for one or the other")
 
 
 @dataclass(frozen=True)
@@ -142,9 +156,19 @@ def take_options(kind: type[Options], given: dict[str, Any]) -> Options:
 def split_options(options: dict[str, Any]) -> tuple[ReadOptions, FillOptions, Parameters]:
     reading, filling = take_options(ReadOptions, options), take_options(FillOptions, options)
     parameters = check_parameters(options)
+    filling.check()
     if filling.level is not None and parameters.holdout == 0:
         raise InputError("level", "intervals are learnt on the holdout, so it cannot be 0")
     return reading, filling, parameters
+
+
+def each_draw(options: FillOptions, draws: int | None) -> list[FillOptions]:
+    """The options of each of so many completed tables, or of the one."""
+    if draws is None:
+        return [options]
+    found = [options.model_copy(update={"draw": number}) for number in range(check_count("draws", draws, most=10_000))]
+    found[0].check()
+    return found
 
 
 def split_commas(words: list[str]) -> list[str]:

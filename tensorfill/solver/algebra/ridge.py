@@ -35,7 +35,7 @@ def ridge_fit(moments: Floats, regressors: Floats, targets: Floats, price: float
     return fitted
 
 
-def shrunk_covariance(moments: Floats, count: float) -> Floats:
+def shrunk_covariance(moments: Floats, count: float, most: float = np.inf) -> Floats:
     """Drawn towards its diagonal, so that each variable is best predicted from the others. `count` is of all rows."""
     scales = np.sqrt(np.abs(moments.sum(0).diagonal()) + count * LEAST_VARIANCE)
     blocks = moments / np.outer(scales, scales)
@@ -44,7 +44,7 @@ def shrunk_covariance(moments: Floats, count: float) -> Floats:
         spectrum, basis = np.linalg.eigh(whole - own)
         precisions = basis / (spectrum.clip(0) + _SHRINKAGES[:, None])[:, None] @ basis.T
         losses += np.sum(precisions @ own * precisions, 2) / precisions.diagonal(0, 1, 2) ** 2
-    shrinkage = _SHRINKAGES[np.sqrt(np.abs(losses)).sum(1).argmin()]
+    shrinkage = min(_SHRINKAGES[np.sqrt(np.abs(losses)).sum(1).argmin()], most)
     spectrum, basis = np.linalg.eigh(whole)
     covariance: Floats = basis * (spectrum.clip(0) + shrinkage) @ basis.T * np.outer(scales, scales)
     covariance /= count * (1 + shrinkage)

@@ -56,14 +56,14 @@ class Sampler:
 
     def _drawer(self, gaps: Indices, estimates: Floats) -> Callable[[Key], Floats]:
         estimator, quantities = self._estimator, self._estimator.quantities
-        spread, is_binary = estimator.spread(gaps), quantities.are(Kind.binary, gaps)
-        scores, which = self._source.scores(gaps, spread.deviations), quantities.of_cells(gaps)
+        is_binary, which = quantities.are(Kind.binary, gaps), quantities.of_cells(gaps)
+        joint = self._source.drawer(gaps, estimator.spread(gaps))
         categories = estimator.categories
         levels = [] if categories is None else list(categories.chances_of(estimator.observations, gaps))
 
         def draw(key: Key) -> Floats:
-            own = scores(key)
-            values = estimator.unbounded(gaps, spread.centres + spread.errors(own) * quantities.scales[which])
+            own, linked = joint(key)
+            values = estimator.unbounded(gaps, linked)
             # Values pile up at a bound only if the observed ones do. Otherwise they turn back from it.
             for bound, is_reached, beyond in zip(
                 quantities.bounds, self._is_reached, (np.minimum, np.maximum), strict=True

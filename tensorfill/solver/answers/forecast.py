@@ -29,7 +29,7 @@ from tensorfill.solver.prepare.series import series_axis
 
 _HISTORY, _TAUGHT_BY, _ORIGINS = 2500, 60, 30  # steps; series; moments
 _NUMBERS_AT_ONCE = 5_000_000
-_CAUTION = 1.1  # The future is less like the past than the past is like itself.
+_CAUTION = 1.15  # The future is less like the past than the past is like itself.
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """The one source of joint draws. It gives each gap a standard normal *score*, correlated as the gaps' errors are.
 
-A score follows from the cell, the seed and the draw's number alone, so cells may be asked for in any batches.
+A draw follows from the cell, the seed and its number alone, so cells may be asked for in any batches.
 """
 
 from collections.abc import Callable, Iterator
@@ -10,21 +10,25 @@ from itertools import islice
 import numpy as np
 from scipy.special import ndtri
 
-from tensorfill.core.arrays import Floats, Indices, Singles
+from tensorfill.core.arrays import Floats, Indices, Integers, Singles
 from tensorfill.core.observations import hash_cells
 from tensorfill.solver.algebra.gaussian import Round
+from tensorfill.solver.experts.columns import Scaling
 from tensorfill.solver.experts.specialists import gaussian_models
 from tensorfill.solver.holdout.persistence import LENGTHS
 from tensorfill.solver.kernels.layout import pack
 from tensorfill.solver.measures import PRECISION
 from tensorfill.solver.memory import Memory
 from tensorfill.solver.predict.estimator import Estimator
+from tensorfill.solver.predict.spread import Spread
 from tensorfill.solver.prepare.kinds import Kind
 from tensorfill.solver.prepare.panel import Panel
 from tensorfill.solver.sampler.factorisations.base import Factorisation
 
 Key = tuple[int, int]  # a seed, and a draw's number
-Scores = Callable[[Key], Floats]
+Drawer = Callable[
+    [Key], tuple[Floats, Floats]
+]  # gives the cells' scores, and their values on the link's scale
 
 # The parameters' uncertainty is spanned by this many posterior draws of them, or by fewer where they are large.
 _MOST_SAMPLES, _FEWEST_SAMPLES, _MOST_BYTES = 32, 8, 256_000_000
@@ -79,19 +83,19 @@ class FromChains:
                 (chain := members[place].chain).sweep()
             self._samples.append(type(chain.factors)(chain.factors.arrays()))
 
-    def scores(self, indices: Indices, deviations: Floats) -> Scores:
-        """`deviations` are those of the cells' errors, in standard units."""
+    def drawer(self, indices: Indices, spread: Spread) -> Drawer:
         (order, shape), (tidy, is_known) = self._workspace, self._frame.located(indices)
         keys = pack(tidy[:, order], shape)
         span = _spanning(np.nan_to_num(np.array([each.at(keys) for each in self._samples])))
         span *= self._memory.gain * is_known
         explained = np.linalg.norm(span.astype(float), axis=0)
-        whole = np.maximum(deviations, explained) + 1e-300
+        whole = np.maximum(spread.deviations, explained) + 1e-300
         rest = np.sqrt(1 - (explained / whole) ** 2)
 
-        def draw(key: Key) -> Floats:
+        def draw(key: Key) -> tuple[Floats, Floats]:
             weights = np.random.default_rng(key).standard_normal(len(span))
-            return np.asarray(weights @ span / whole + rest * _noise(indices, key, self._memory.persistence))
+            scores = weights @ span / whole + rest * _noise(indices, key, self._memory.persistence)
+            return scores, spread.values(scores)
 
         return draw
 
@@ -102,19 +106,27 @@ class _Group:
 
     latest: Round
     span: Singles  # how their means move with the parameters
+    means: Floats
     deviations: Floats
+    scaling: Scaling
 
     @staticmethod
-    def of(rounds: Iterator[Round]) -> "_Group":
+    def of(rounds: Iterator[Round], scaling: Scaling) -> "_Group":
         places = (latest := next(rounds)).posterior.gaps.places
         means = [each.means.ravel()[places] for each in islice(rounds, _sample_count(32 * len(places)) // 2)]
         span = _spanning(np.array(means, np.float32))
         variances = latest.posterior.variances().ravel()[places] + np.sum(span**2, 0)
-        return _Group(latest, span, np.sqrt(variances) + PRECISION)
+        return _Group(latest, span, np.mean(means, 0), np.sqrt(variances) + PRECISION, scaling)
 
     def draw(self, rng: np.random.Generator) -> Floats:
         moved = rng.standard_normal(len(self.span), np.float32) @ self.span
         return np.asarray((moved + self.latest.posterior.deviates(rng)) / self.deviations)
+
+    def values(self, gaps: Integers, scores: Floats) -> Floats:
+        """Its own, in standard units."""
+        columns = self.latest.posterior.gaps.places[gaps] % len(self.scaling.means)
+        scaled = self.means[gaps] + scores * self.deviations[gaps]
+        return self.scaling.of_columns(columns).back(scaled, np.zeros(len(gaps))).means
 
 
 class FromTheTable:
@@ -122,12 +134,15 @@ class FromTheTable:
 
     def __init__(self, estimator: Estimator, memory: Memory, panel: Panel, seed: int) -> None:
         table = panel.table(estimator.standard, estimator.observations)
-        self._estimator, self._panel, self._persistence = estimator, panel, memory.persistence
+        self._estimator, self._panel, self._memory = estimator, panel, memory
         self._groups = [
-            (columns, _Group.of(rounds)) for columns, _, rounds in gaussian_models(panel, table, seed)
+            (columns, _Group.of(rounds, scaling))
+            for columns, scaling, rounds in gaussian_models(panel, table, seed)
         ]
 
-    def scores(self, indices: Indices, deviations: Floats) -> Scores:
+    def drawer(self, indices: Indices, spread: Spread) -> Drawer:
+        quantities = self._estimator.quantities
+        shares = np.broadcast_to(self._memory.gaussian_shares[quantities.of_cells(indices)], len(indices))
         (rows, columns), found = self._panel.places(indices), []
         if (
             categories := self._estimator.categories
@@ -144,14 +159,18 @@ class FromTheTable:
                 )
                 found.append((number, group, own, np.searchsorted(places, wanted).clip(max=len(places) - 1)))
                 is_lone[own] = False
-        is_lone |= self._estimator.quantities.are(Kind.angle, indices)  # Its columns are its cosine and sine.
+        is_lone |= quantities.are(Kind.angle, indices)  # Its columns are its cosine and sine.
 
-        def draw(key: Key) -> Floats:
+        def draw(key: Key) -> tuple[Floats, Floats]:
             scores = np.empty(len(indices))
             for number, group, own, at in found:
                 scores[own] = group.draw(np.random.default_rng([*key, 0, number]))[at]
             if is_lone.any():
-                scores[is_lone] = _noise(indices[is_lone], key, self._persistence)
-            return scores
+                scores[is_lone] = _noise(indices[is_lone], key, self._memory.persistence)
+            values = spread.values(scores)
+            for _, group, own, at in found if shares.any() else ():
+                plain = quantities.unscaled(indices[own], group.values(at, scores[own]))
+                values[own] += shares[own] * (plain - values[own])
+            return scores, values
 
         return draw

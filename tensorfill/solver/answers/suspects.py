@@ -30,59 +30,82 @@ Witness = Callable[[Mask], tuple[Floats, Floats]]
 _PASSES = 3
 _SWEEPS = 12
 _TAIL = 2.3  # Past the 98th percentile by this many times its lead over the 90th, in logs, lies one error in 2,000.
+_TAIL_WITH_A_SIGN = 1.1  # and one in 300
 _LEAST_ODD = 3.0  # times the 90th percentile, which is five deviations of a normal error
 _SHORTLISTED = 0.5  # of the limit; a cell that is still in the fit has pulled its own estimate towards itself
 
 
 def find(estimator: Estimator, memory: Memory | None, seed: int) -> Suspects:
-    given, quantities = estimator.observations, estimator.quantities
-    rows = np.flatnonzero(quantities.are_numbers(given))
-    level = screening.levelled(given, estimator.faults.shifts)
-    cells = quantities.observations(level.take(rows))
-    spikes, stuck = (
-        np.isin(rows, each)
-        for each in screening.find_bad_readings(level, quantities.kinds, quantities.bounds)
-    )
+    case = _Case(estimator)
+    hidden = case.is_outside | (case.runs > 0)
     with single_threaded_blas():
-        witness, (estimates, sizes) = _best_witness(estimator, memory, cells, hidden := spikes | stuck, seed)
+        witness, testimony = _best_witness(estimator, memory, case.cells, hidden, seed)
         for _ in range(_PASSES):
-            odd = _oddness(estimator, cells, estimates, sizes, stuck)
-            before, hidden = hidden, stuck | (_worst_nearby(cells, odd, hidden) & (odd > _SHORTLISTED))
+            odd = case.oddness(*testimony)
+            is_worst = _worst_nearby(case.cells, odd, hidden)
+            before, hidden = hidden, is_worst & (odd > _SHORTLISTED)
+            testimony = witness(hidden)
             if np.array_equal(before, hidden):
                 break
-            estimates, sizes = witness(hidden)
-    odd = _oddness(estimator, cells, estimates, sizes, stuck)
-    found = np.flatnonzero(stuck | (hidden & (odd > 1)))
+    odd = case.oddness(*testimony)
+    found = np.flatnonzero(hidden & (odd > 1))
     found = found[np.argsort(-odd[found], kind="stable")]
-    indices = cells.indices[found]
-    expected = estimator.unbounded(indices, quantities.unscaled(indices, estimates[found]))
-    return Suspects(
-        indices, given.values[rows[found]], expected.clip(*quantities.bounds[:, quantities.of_cells(indices)])
-    )
+    return Suspects(case.cells.indices[found], case.values[found], case.in_users_units(testimony[0])[found])
 
 
-def _oddness(
-    estimator: Estimator, cells: Observations, estimates: Floats, sizes: Floats, stuck: Mask
-) -> Floats:
-    """Each cell's error over the most that a sound one of its quantity would have."""
-    quantities, (column, count) = estimator.quantities, cells.quantity_column()
-    ratios = np.abs(quantities.shortest(cells.indices, cells.values - estimates)) / (sizes + NEGLIGIBLE / FEW)
-    is_judged = (
-        ~stuck & ~quantities.are(Kind.binary, cells.indices) & ~quantities.are(Kind.category, cells.indices)
-    )
-    if not is_judged.any():
-        return np.zeros(len(cells))
-    counts = np.bincount(column[is_judged], minlength=count)
-    own = counts / (counts + MANY / 2)  # A few cells say little of their tail.
-    usual, rare = (
-        np.exp(
-            own * np.log(quantiles_by(column[is_judged], ratios[is_judged], count, share) + 1e-3)
-            + (1 - own) * np.log(np.quantile(ratios[is_judged], share) + 1e-3)
+class _Case:
+    """The numbers of a model, and what can be said against each with no witness."""
+
+    def __init__(self, estimator: Estimator) -> None:
+        self._estimator, given, quantities = estimator, estimator.observations, estimator.quantities
+        rows = quantities.are_numbers(given)
+        level = screening.levelled(given, estimator.faults.shifts).take(rows)
+        self.cells, self.values = quantities.observations(level), given.values[rows]
+        self._column, self._count = column, count = level.quantity_column()
+        self._is_judged = (quantities.kinds < Kind.binary)[column] & (np.bincount(column) >= FEW)[column]
+        low, high = (quantiles_by(column, level.values, count, share)[column] for share in (0.02, 0.98))
+        self.is_outside = (
+            (np.abs(level.values - (low + high) / 2) > high - low) & (high > low) & self._is_judged
         )
-        for share in (0.9, 0.98)
-    )
-    limits = np.maximum(rare * (rare / usual) ** _TAIL, _LEAST_ODD * np.maximum(usual, 1))
-    return np.asarray(ratios / limits[column] * (is_judged | stuck) * (counts >= FEW)[column])
+        self.runs = screening.stuck_runs(level, quantities.kinds, quantities.bounds, chance=np.inf)
+
+    def in_users_units(self, standard: Floats) -> Floats:
+        indices, quantities = self.cells.indices, self._estimator.quantities
+        values = self._estimator.unbounded(indices, quantities.unscaled(indices, standard))
+        return values.clip(*quantities.bounds[:, quantities.of_cells(indices)])
+
+    def oddness(self, estimates: Floats, sizes: Floats) -> Floats:
+        """Each cell's error over the most that a sound one of its quantity would have.
+
+        Less is allowed where there is a second sign: the value lies far outside all others, or a slipped decimal point
+        would explain it. The cells of a run are as odd as the oddest of them, and are allowed least.
+        """
+        quantities, indices = self._estimator.quantities, self.cells.indices
+
+        def ratios_of(standard: Floats) -> Floats:
+            return np.abs(quantities.shortest(indices, standard - estimates)) / (sizes + NEGLIGIBLE / FEW)
+
+        if not (is_sound := self._is_judged & (self.runs == 0)).any():
+            return np.zeros(len(indices))
+        ratios = ratios_of(self.cells.values)
+        usual, rare = (self._quantile(ratios, is_sound, share) for share in (0.9, 0.98))
+        slipped = np.min(
+            [ratios_of(quantities.standardise(indices, self.values * each)) for each in (0.1, 10)], 0
+        )
+        has_sign = self.is_outside | (slipped < np.minimum(rare, ratios / _LEAST_ODD))
+        limits = rare * (rare / usual) ** np.where(has_sign, _TAIL_WITH_A_SIGN, _TAIL)
+        odd = ratios / np.maximum(limits, _LEAST_ODD * np.maximum(usual, 1) * np.where(has_sign, 0.8, 1))
+        worst = np.zeros(self.runs.max() + 1)
+        np.maximum.at(worst, self.runs, ratios / np.maximum(usual, 1))
+        return np.asarray(np.where(self.runs > 0, worst[self.runs], odd) * self._is_judged)
+
+    def _quantile(self, ratios: Floats, rows: Mask, share: float) -> Floats:
+        """For each cell, that of its quantity. One with few cells borrows from the others."""
+        own = (counts := np.bincount(self._column[rows], minlength=self._count)) / (counts + MANY / 2)
+        found = quantiles_by(self._column[rows], ratios[rows], self._count, share) + NEGLIGIBLE
+        return np.asarray(found**own * (np.quantile(ratios[rows], share) + NEGLIGIBLE) ** (1 - own))[
+            self._column
+        ]
 
 
 def _worst_nearby(cells: Observations, odd: Floats, hidden: Mask) -> Mask:
@@ -107,6 +130,7 @@ def _best_witness(
     sizes = np.full(len(cells), np.median(np.abs(cells.values - low_rank)))
     if estimator.intervals is not None:
         sizes = estimator.intervals.expected_error(cells.indices, low_rank)
+        sizes = np.sqrt(sizes * np.median(sizes))  # A wrong cell has raised its own slices'.
     if panel := Panel.of(cells, estimator.quantities, estimator.levels, needs_gaps=False):
         witness = partial(_by_the_table, estimator, panel, cells, seed)
         estimates, own_sizes = witness(hidden)
@@ -117,7 +141,8 @@ def _best_witness(
             return witness, (estimates, own_sizes)
     if memory is None or memory.chains is None:
         return lambda _: (low_rank, sizes), (low_rank, sizes)
-    return partial(_by_a_chain, estimator, memory, cells, low_rank, sizes), (low_rank, sizes)
+    witness = partial(_by_a_chain, estimator, memory, cells, low_rank, sizes)
+    return witness, witness(hidden) if hidden.any() else (low_rank, sizes)
 
 
 def _by_the_table(

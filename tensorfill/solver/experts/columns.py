@@ -51,6 +51,9 @@ class Scaling:
         warped = Scaling(lowest, knees, is_warped, np.zeros(1), np.ones(1)).forward(rows)
         return Scaling(lowest, knees, is_warped, np.nanmean(warped, 0), np.nanstd(warped, 0) + PRECISION)
 
+    def of_columns(self, columns: Integers) -> "Scaling":
+        return Scaling(*(each[columns] for each in vars(self).values()))
+
     def forward(self, table: Floats) -> Floats:
         warped, which = table.copy(), self.is_warped
         warped[..., which] = _warped((table[..., which] - self.lowest[which]) / self.knees[which])

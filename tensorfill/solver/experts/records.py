@@ -16,11 +16,12 @@ from tensorfill.solver.measures import ENOUGH, FEW, MANY, PLENTY
 
 MOST_COLUMNS = 200  # the Gaussian's work grows with the cube of their number, and the trees' with the square
 _ROUNDS = 12  # of drawing the gaps and refitting. The second half are averaged.
+_FARTHEST = 30  # deviations; a new row may hold anything in a column that was all but constant
 _TREES, _MOST_FEATURES = 40, 12  # in a forest, and to choose from at a split
 _WORK = 500_000  # rows x features x forests; past it, each tree sees a sample of the rows
 
 
-def _learning(rows: Floats, rng: np.random.Generator) -> Iterator[tuple[Floats, Round]]:
+def _learning(rows: Floats, rng: np.random.Generator, most: float = np.inf) -> Iterator[tuple[Floats, Round]]:
     """Each round, with its covariance. Those after the usual number resample the rows, and so draw the parameters."""
     gaps, draw, every, ones = (
         Gaps(np.isnan(rows)),
@@ -32,15 +33,16 @@ def _learning(rows: Floats, rng: np.random.Generator) -> Iterator[tuple[Floats, 
         weights = rng.dirichlet(ones) * len(rows) if number > _ROUNDS else ones
         centre = weights @ draw / len(rows)
         blocks = [second_moments(draw, own, centre, weights[own]) for own in np.array_split(every, PARTS)]
-        covariance = shrunk_covariance(np.array(blocks), len(rows))
+        covariance = shrunk_covariance(np.array(blocks), len(rows), most)
         terms = [Term(whitening(covariance), centre, every, ones)]
         draw = (posterior := Posterior(gaps, draw, terms)).draw(rng)
         yield covariance, Round(terms, posterior)
 
 
 def rounds(scaled: Floats, seed: int) -> Iterator[Round]:
-    """As `Smoother.rounds`, for records."""
-    every = _learning(scaled.reshape(-1, scaled.shape[-1]), np.random.default_rng(seed))
+    """As `Smoother.rounds`, for records. They shrink little, as that would weaken relations between the draws."""
+    rows = scaled.reshape(-1, scaled.shape[-1])
+    every = _learning(rows, np.random.default_rng(seed), most=rows.shape[1] / len(rows))
     return (found for _, found in islice(every, _ROUNDS - 1, None))
 
 
@@ -77,7 +79,11 @@ class Gaussian:
     def scaled(self, rows: Floats) -> tuple[Floats, Floats]:
         """The means and variances on its own scale, for rows of the columns that it knows."""
         term = Term(self.whiten, self.centre, np.arange(len(rows)), np.ones(len(rows)))
-        posterior = Posterior(Gaps(np.isnan(rows)), np.nan_to_num(self.scaling.forward(rows)), [term])
+        posterior = Posterior(
+            Gaps(np.isnan(rows)),
+            np.nan_to_num(self.scaling.forward(rows)).clip(-_FARTHEST, _FARTHEST),
+            [term],
+        )
         return posterior.mean, posterior.variances()
 
 

@@ -14,8 +14,9 @@ from tensorfill.solver.experts.columns import Filling, Scaling, known_columns, s
 from tensorfill.solver.experts.records import MOST_COLUMNS, Gaussian, Trees
 from tensorfill.solver.holdout.split import Divided
 from tensorfill.solver.kernels.threads import in_threads, single_threaded_openmp
-from tensorfill.solver.measures import ENOUGH, NEGLIGIBLE, PRECISION, rms
+from tensorfill.solver.measures import CLEAR, ENOUGH, FEW, NEGLIGIBLE, PRECISION, advantage, rms
 from tensorfill.solver.predict.advice import Advice, Consultation
+from tensorfill.solver.prepare.kinds import Kind
 from tensorfill.solver.prepare.panel import Panel
 
 DYNAMICS, GAUSSIAN, TREES = ("dynamics", "seasonal dynamics"), "Gaussian", ("trees", "trees on the Gaussian")
@@ -145,6 +146,24 @@ def gaussian_models(
     elif _suits_the_gaussian(panel, table):
         for columns, scaling, group in scaled_groups(table, MOST_COLUMNS, warps=True):
             yield columns, scaling, records.rounds(group, seed)
+
+
+def gaussian_shares(trial: Advice | None, held: Observations, errors: Floats) -> Floats:
+    """For each number of a table of records: 1 if the Gaussian describes it, and 0 if the mixture is clearly better.
+
+    A mixture's estimates are drawn towards the mean, which would bias a regression on its draws.
+    `errors` are its own on the `held` cells.
+    """
+    column, count = held.quantity_column()
+    if trial is None or trial.panel.along is not None or not len(held):
+        return np.zeros(count)
+    own = np.nan_to_num(held.values - trial.panel.numbers(trial.means[GAUSSIAN], held.indices))
+    leads = [
+        advantage(errors[rows], own[rows]) if (rows := column == at).sum() >= FEW else 0
+        for at in range(count)
+    ]
+    shares: Floats = np.clip(CLEAR + 0.5 - np.maximum(leads, advantage(errors, own)), 0, 1)
+    return shares * (trial.panel.quantities.kinds <= Kind.positive)
 
 
 def _as_doubtful(whole: Advice, trial: Advice) -> Advice:

@@ -25,7 +25,10 @@ def solve(task: Task) -> tuple[Solution, Resume]:
     if np.mean((values - values.mean()) ** 4) > policy.SPIKY * values.var() ** 2:
         chains.append(search.cp_chain(workspace, None, policy.ROBUST, rng))
     solution, resume = blend(lean, chains)
-    if len(solution.members) == 1 or len(values) > policy.LARGE / 4 or task.effort < 1 or task.is_binary:
+    knows_more = task.is_binary or any(
+        axis.features is not None for axis in task.kept.axes
+    )  # than the paths do
+    if len(solution.members) == 1 or len(values) > policy.LARGE / 4 or task.effort < 1 or knows_more:
         return solution, resume
     return with_every_edge(task, solution, resume, is_sampled=True)
 

@@ -13,6 +13,7 @@ from tensorfill.core.observations import Observations
 from tensorfill.solver.algebra.train import BlockTT
 from tensorfill.solver.kernels.lookup import CellIndex, narrow
 from tensorfill.solver.kernels.threads import for_each
+from tensorfill.solver.measures import FEW, MANY
 from tensorfill.solver.predict import listing
 from tensorfill.solver.predict.advice import Advice
 from tensorfill.solver.predict.categories import Categories
@@ -83,6 +84,18 @@ class Estimator:
         for_each(answer_batch, range(0, len(indices), _BATCH))
         return Answer(*whole)
 
+    def with_credit_for_features(self) -> "Estimator":
+        """What features explain of a slice with no cells is no longer unknown."""
+        cells, intervals, rng = self.observations, self.intervals, np.random.default_rng(0)
+        for axis in [number for number, each in enumerate(cells.axes) if each.features is not None]:
+            empty = np.flatnonzero(np.bincount(cells.indices[:, axis], minlength=cells.shape[axis]) == 0)
+            if intervals is not None and len(empty):
+                probes, places = cells.indices[rng.integers(len(cells), size=MANY)], intervals.starts[axis] + empty
+                probes[:, axis], unknown = rng.choice(empty, MANY), intervals.unknown.copy()
+                unknown[places] = np.maximum(unknown[places] - self.low_rank(probes).var(), unknown[places] / FEW)
+                intervals = replace(intervals, unknown=unknown)
+        return replace(self, intervals=intervals)
+
     def listed(self, recipe: Recipe, advice: Advice) -> "Estimator":
         """The same, with the specialists' advice mixed into its gaps."""
         quantities, cells = self.quantities, self.standard
@@ -95,9 +108,16 @@ class Estimator:
             centres, expected = corrected + opinions.shift(recipe.mixture, which), np.ones(len(indices))
             if self.intervals is not None:
                 expected = self.intervals.expected_error(indices, corrected, local)
-            return centres, recipe.widths.expected_error(
-                listing.features(advice, indices, centres, expected), which
-            )
+            errors = recipe.widths.expected_error(listing.features(advice, indices, centres, expected), which)
+            if advice.panel.along is None and self.intervals is not None:
+                # Of an empty record the specialists know nothing, which the holdout may never have shown.
+                is_empty, has_features = (
+                    advice.is_alone(indices),
+                    any(each.features is not None for each in cells.axes),
+                )
+                errors[is_empty & (has_features | (self.intervals.unknown_variance(indices) > 0))] = np.nan
+                centres[is_empty & has_features] = np.nan
+            return centres, errors
 
         return replace(self, listing=Listing.of(recipe, cells, answer))
 
@@ -173,7 +193,8 @@ class Estimator:
                 rest, self.quantities.scaled(rest, centres[lazy]), local
             )
             is_listed[lazy], unknown[lazy] = False, intervals.unknown_variance(rest)
-        return Spread(centres, expected, is_listed, (intervals.ratios, listed), unknown)
+        scales = np.broadcast_to(self.quantities.scales[self.quantities.of_cells(indices)], len(indices))
+        return Spread(centres, scales, expected, is_listed, (intervals.ratios, listed), unknown)
 
     def _linked(self, indices: Indices) -> Floats:
         values = self.train.at(self.fold.indices(indices))

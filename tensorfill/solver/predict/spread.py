@@ -16,6 +16,7 @@ class Spread:
     """Errors are in standard units. Each is its expected size times a ratio, which is distributed as the holdout's."""
 
     centres: Floats  # on the link's scale
+    scales: Floats  # of a standard unit there
     expected: Floats
     is_listed: Mask
     ratios: tuple[
@@ -34,14 +35,14 @@ class Spread:
         half = self.expected * np.where(self.is_listed, listed, lazy)
         return np.hypot(half, score * np.sqrt(self.unknown)) if self.unknown.any() else half
 
-    def errors(self, scores: Floats) -> Floats:
-        """The errors that are as rare as these standard normal `scores`."""
+    def values(self, scores: Floats) -> Floats:
+        """On the link's scale, those that are as rare as these standard normal `scores`."""
         sizes = np.abs(scores)
         ratios = np.interp(sizes, _SCORES, self._tables[1])
         if not self.is_listed.all():
             ratios = np.where(self.is_listed, ratios, np.interp(sizes, _SCORES, self._tables[0]))
         errors: Floats = np.sqrt((self.expected * ratios) ** 2 + sizes**2 * self.unknown)
-        return np.copysign(errors, scores, out=errors)
+        return self.centres + self.scales * np.copysign(errors, scores, out=errors)
 
     @cached_property
     def _tables(self) -> list[Floats]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from tensorfill.core.arrays import Floats, Indices, Integers, Mask
+from tensorfill.core.arrays import Floats, Indices, Integers
 from tensorfill.core.observations import Observations, hash_cells
 from tensorfill.solver.measures import ENOUGH, FEW, quantiles_by
 from tensorfill.solver.prepare.kinds import Kind, Kinds
@@ -14,6 +14,8 @@ from tensorfill.solver.prepare.series import Series, series_axis
 _FAR = 10  # a spike lies this many usual steps from its neighbours; a shift is twice as far
 _WINDOW = 5  # cells whose median is a series' level
 _CHANCE = 1e-4  # that a sound table has such a run anywhere
+_SHORTEST_RUN, _SELDOM = 8, 0.1  # readings; and the share of repeats in a series that seldom has any
+_IDLE = 0.2  # of its mean, under which a series that is never negative is near zero
 _MOST_SHIFTS = 100  # with more, shifts are the nature of the data
 
 
@@ -97,15 +99,12 @@ def find_bad_readings(cells: Observations, kinds: Kinds, bounds: Floats) -> tupl
     """The rows of the spikes, and of the stuck runs."""
     (column, count), axis = cells.quantity_column(), series_axis(cells)
     values = np.log(cells.values, where=kinds[column] == Kind.positive, out=cells.values.copy())
-    stuck, distances = np.zeros(len(cells), bool), np.zeros(len(cells))
+    distances = np.zeros(len(cells))
     if axis is None:
         low, middle, high = (quantiles_by(column, values, count, share)[column] for share in (0.1, 0.5, 0.9))
         np.divide(np.abs(values - middle), (high - low) / 3, distances, where=high > low)
     else:
         series = Series(cells, axis)
-        is_free = (cells.values > bounds[0, column]) & (cells.values < bounds[1, column])
-        is_free &= kinds[column] != Kind.category
-        stuck[series.rows] = _stuck(series, values[series.rows], is_free[series.rows])
         distances[series.rows] = _distances_from_neighbours(series, values[series.rows])
     is_judged = (kinds <= Kind.positive) & (np.bincount(column, minlength=count) >= ENOUGH)
     far, halfway = (distances > _FAR) & is_judged[column], (distances > _FAR / 3) & (distances <= _FAR)
@@ -115,7 +114,7 @@ def find_bad_readings(cells: Observations, kinds: Kinds, bounds: Floats) -> tupl
     # What several quantities show at once is an event.
     rows = hash_cells(cells.indices[spikes], without=cells.quantity_axis)
     _, same_row, counts = np.unique(rows, return_inverse=True, return_counts=True)
-    return spikes[counts[same_row] <= max(1, count // FEW)], np.flatnonzero(stuck)
+    return spikes[counts[same_row] <= max(1, count // FEW)], np.flatnonzero(stuck_runs(cells, kinds, bounds))
 
 
 def _distances_from_neighbours(series: Series, values: Floats) -> Floats:
@@ -131,16 +130,35 @@ def _distances_from_neighbours(series: Series, values: Floats) -> Floats:
     return distances
 
 
-def _stuck(series: Series, values: Floats, is_free: Mask) -> Mask:
-    """Runs of one value that are too long for how often the rest of their series repeats itself.
+def stuck_runs(cells: Observations, kinds: Kinds, bounds: Floats, chance: float = _CHANCE) -> Integers:
+    """For each reading that repeats the last in a run too long for its series, the run's number; and else 0.
 
-    A run at a bound, such as 100% humidity, is no fault.
+    A run at a bound, such as 100% humidity, is no fault. Nor is one near zero, as on an empty road.
+    `chance` is how often a sound table may have such a run.
     """
+    found, column = np.zeros(len(cells), np.int64), cells.quantity_column()[0]
+    if (axis := series_axis(cells)) is None:
+        return found
+    series = Series(cells, axis)
+    values, numbers, firsts = cells.values[series.rows], series.numbers, series.starts[:-1]
+    own = column[series.rows]
+    is_free = (values > bounds[0, own]) & (values < bounds[1, own]) & (kinds[own] != Kind.category)
+    means = (np.add.reduceat(values, firsts) / np.diff(series.starts))[numbers]
+    is_free &= (np.minimum.reduceat(values, firsts)[numbers] < 0) | (values > _IDLE * means)
     repeats = series.continues & (np.diff(values, prepend=np.nan) == 0) & is_free
     runs = np.cumsum(~repeats)
     lengths = np.bincount(runs)[runs]
-    in_all, free = (np.bincount(series.numbers, each)[series.numbers] for each in (repeats, is_free))
-    chance = (in_all - lengths + 2) / np.maximum(free - lengths + 2, 1)
-    is_long: Mask = (lengths >= FEW) & (2 * in_all < free) & repeats
-    is_long[is_long] = len(values) * chance[is_long] ** (lengths[is_long] / 2) < _CHANCE
-    return is_long
+    if not (is_long := (lengths >= _SHORTEST_RUN) & repeats).any():
+        return found
+    short, rest = (np.bincount(numbers, each & ~is_long)[numbers] for each in (repeats, is_free))
+    repeating = (short + 1) / (rest + 2)
+    # A coarse sensor repeats itself all the time, in runs of any length. There a run must dwarf all but a few.
+    count = np.maximum(np.bincount(numbers, ~repeats), 4)
+    fourth = quantiles_by(numbers[~repeats], 1.0 * lengths[~repeats], len(firsts), 1 - 3 / (count - 1))[
+        numbers
+    ]
+    is_long &= (repeating < _SELDOM) | (lengths > 2 * fourth)
+    is_long &= 2 * np.bincount(numbers, repeats)[numbers] < np.bincount(numbers, is_free)[numbers]
+    is_long[is_long] = len(values) * repeating[is_long] ** (lengths[is_long] / 2) < chance
+    found[series.rows] = runs * is_long
+    return found

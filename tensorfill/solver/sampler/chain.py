@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from tensorfill.core.arrays import Singles
+from tensorfill.solver.algebra.rounding import Term
 from tensorfill.solver.kernels.layout import SortedObservations
 from tensorfill.solver.measures import NEGLIGIBLE, PRECISION
 from tensorfill.solver.sampler import policy
@@ -49,6 +50,16 @@ class Chain:
         elif self._learns_ranks:
             self._resize(self._rng(), grows=False)
         state.stage, state.overshoot = stage, 0.0 if stage == "mode" else state.overshoot
+
+    def term(self) -> Term:
+        """Its draw. A slice that has only features is put at its mean, since its draws would add only noise."""
+        term, priors = self.factors.term(), self._state.priors
+        for axis, bases in enumerate(self._features if priors and self.factors.name != "tucker" else ()):
+            if bases and not self._cells.observations.axes[axis].ordered:
+                array, is_empty = term.arrays[axis], ~bases[0].is_seen
+                means = priors[axis].mean.reshape(len(array), -1)[is_empty, : array[0].size]
+                array[is_empty] = means.reshape(-1, *array.shape[1:])
+        return term
 
     def settle(self, axes: Sequence[int]) -> None:
         """Draw only these axes, whose new slices would otherwise be taken for noise by all the others."""

@@ -97,7 +97,7 @@ class Ensemble:
                     member.chain.sweep()
         except np.linalg.LinAlgError:
             return False
-        values, draw = member.chain.factors.at(self.gauge.keys), member.chain.factors.term()
+        values, draw = member.chain.factors.at(self.gauge.keys), member.chain.term()
         if not all(np.isfinite(array).all() for array in (values, *draw.arrays)):
             return False
         member.latest = values

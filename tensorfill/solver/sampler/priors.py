@@ -13,8 +13,9 @@ from tensorfill.solver.kernels.moments import draw_wishart, lagged_moments
 from tensorfill.solver.kernels.regression import SlicePrior
 from tensorfill.solver.kernels.simd import padded
 from tensorfill.solver.measures import EXACT, FEW
+from tensorfill.solver.prepare.features import Basis
 from tensorfill.solver.sampler import policy
-from tensorfill.solver.sampler.features import Basis, Regression
+from tensorfill.solver.sampler.features import Regression
 
 
 @dataclass
@@ -63,7 +64,7 @@ class AxisPrior:
         mean = (1 + shakes - shakes.sum() / weight) @ (slices - explained if bases else slices) / weight
         centred = slices - mean
         if bases:
-            explained = self.regression.learn(bases, centred, self.precision, self._size, rng)
+            explained = self.regression.learn(bases, centred, self.precision, self._size)
             centred -= explained
         rows = np.empty((count + 1, width), np.float32)
         steps, rows[-1] = rows[:-1], mean

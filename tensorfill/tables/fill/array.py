@@ -15,7 +15,8 @@ from tensorfill.core.errors import TooLargeError
 from tensorfill.core.observations import Observations
 from tensorfill.tables.account import FillSummary
 from tensorfill.tables.fill.columns import EXACT_INTEGERS
-from tensorfill.tables.fill.table import BATCH_CELLS, FilledTable, Filler, fill_gaps, layer_names
+from tensorfill.tables.fill.filler import Filler
+from tensorfill.tables.fill.table import BATCH_CELLS, FilledTable, fill_gaps, layer_names
 from tensorfill.tables.options import FillOptions, Limits
 from tensorfill.tables.plan import Roles
 from tensorfill.tables.read.placing import Placed, PlacedArray
@@ -62,9 +63,10 @@ def filled_array(
         shape, summary = (table.summary.rows, len(placed.roles.numbers)), table.summary
         layers = ([layer[:, : shape[1]] for layer in own] for *_, own in table.layers())
     else:
-        shape, gaps = model.shape, prod(model.shape) - len(model.observations)
+        shape, gaps = model.shape, prod(model.shape) - len(model.observations) + model.refilled
         summary = FillSummary(rows=shape[0], rows_added=0, cells_filled=gaps, gaps_left_out=0)
         layers = _tensor_layers(model, options)
+    summary = summary.model_copy(update={"cells_refilled": model.refilled})
     depth = 1 + len(layer_names(options))
     blocks = (np.stack(block, axis=-1).astype(dtype, copy=False) for block in layers)
     return FilledArray((*shape, depth) if depth > 1 else shape, dtype, blocks, summary)
@@ -119,8 +121,9 @@ def _tensor_layers(model: Filler, options: FillOptions) -> Iterator[list[Floats]
         yield fill_gaps(model, values, np.isnan(values), list(cells), options)
 
 
-def long_table(observations: Observations, axes: Sequence[Axis], source: PlacedArray | None) -> Placed:
+def long_table(model: Filler, source: PlacedArray | None) -> Placed:
     """A row for each observed cell, in order, for a source that was no table."""
+    observations, axes = model.observations, model.axes
     order = np.lexsort(observations.indices.T[::-1])
     row_axes, columns = [], []
     for axis, size, codes in zip(axes, observations.shape, observations.indices[order].T, strict=True):
@@ -130,7 +133,7 @@ def long_table(observations: Observations, axes: Sequence[Axis], source: PlacedA
             pl.Series(codes.astype(np.int64) + axis.origin) if labels is None else labels.gather(codes)
         )
     values = observations.values[order]
-    cells = pl.Series(values)
+    cells = pl.Series(values).fill_nan(None)
     if source is not None and source.rounds:
         cells = _in_the_source_s_type(cells, source, observations.indices[order])
     table = Table("cells", keyed([*columns, cells]), [*(axis.name for axis in axes), "value"])
@@ -143,6 +146,7 @@ def long_table(observations: Observations, axes: Sequence[Axis], source: PlacedA
         values[:, None],
         excluded=source.excluded if source else None,
         rounds=source is None or source.rounds,
+        future=model.future,
     )
 
 

@@ -22,6 +22,13 @@ def output_format(output: Path, *sources: Path) -> OutputFormat:
     return cast(OutputFormat, format)
 
 
+def numbered_outputs(output: Path, count: int | None) -> list[Path]:
+    """filled-0.csv.gz, filled-1.csv.gz and so on; or, with no count, the name itself."""
+    stem = Path(output.name.removesuffix(".gz")).stem
+    names = (f"{stem}-{number}{output.name.removeprefix(stem)}" for number in range(count or 0))
+    return [output] if count is None else [output.with_name(name) for name in names]
+
+
 def check_writable(path: Path, argument: str, *others: Path) -> None:
     for other in others:
         if path.resolve() == other.resolve() or (path.exists() and other.exists() and path.samefile(other)):

@@ -29,30 +29,47 @@ def count_excluded(placed: Placed) -> int:
 
 def rows_to_add(placed: Placed, choice: str, limits: Limits) -> int:
     """`choice` is the `rows` option."""
-    height = len(placed.values)
-    absent = prod(placed.row_shape) - placed.distinct_rows - count_excluded(placed)
+    height, future = len(placed.values), _count_future(placed)
+    absent = prod(placed.row_shape) - placed.distinct_rows - count_excluded(placed) - future
     most = max(height, limits.added_cells // len(placed.roles.values))
+    limit = f"and the limit is {limits.stated('added_cells', most)}"
     if choice == "all" and absent > most:
-        problem = f"all would add {absent:,} rows, and the limit is {limits.stated('added_cells', most)}"
-        raise TooLargeError("rows", f"{problem}; use rows=given, and query the cells that you need")
-    is_wanted = choice == "all" or (
-        choice == "auto" and (absent <= height or not np.isnan(placed.values).any())
-    )
-    return absent if is_wanted and absent <= most else 0
+        remedy = "use rows=given, and query the cells that you need"
+        raise TooLargeError("rows", f"all would add {absent:,} rows, {limit}; {remedy}")
+    if future > most:
+        raise TooLargeError("horizon", f"would add {future:,} rows, {limit}")
+    has_gaps = np.isnan(placed.values).any() or future
+    is_wanted = choice == "all" or (choice == "auto" and (absent <= height or not has_gaps))
+    return future + (absent if is_wanted and absent <= most else 0)
 
 
-def plan_rows(placed: Placed, choice: str, limits: Limits) -> RowPlan:
-    height = len(placed.values)
-    if not rows_to_add(placed, choice, limits):
-        return RowPlan(np.arange(height))
-    changes = [np.count_nonzero(axis.codes[1:] != axis.codes[:-1]) for axis in placed.row_axes]
-    order = tuple(np.argsort(changes, kind="stable").tolist())
-    given = placed.row_keys(order)
+def _count_future(placed: Placed) -> int:
+    return 0 if placed.future is None else prod(placed.row_shape) // placed.row_shape[placed.future[0]] * placed.future[1]
+
+
+def _future_keys(placed: Placed, order: tuple[int, ...]) -> Integers:
+    assert placed.future is not None
+    (axis, steps), shape = placed.future, placed.row_shape
+    ranges = [np.arange(shape[at] - steps if at == axis else 0, shape[at]) for at in order]
+    return np.ravel_multi_index(np.ix_(*ranges), [shape[at] for at in order]).ravel()
+
+
+def _absent_keys(placed: Placed, order: tuple[int, ...], given: Integers) -> Integers:
     is_absent = np.ones(prod(placed.row_shape), bool)
     is_absent[given] = False
     if placed.excluded is not None:
         is_absent &= ~np.broadcast_to(placed.excluded, placed.row_shape).transpose(order).ravel()
-    added, steps = np.flatnonzero(is_absent), np.diff(given)
+    return np.flatnonzero(is_absent)
+
+
+def plan_rows(placed: Placed, choice: str, limits: Limits) -> RowPlan:
+    height = len(placed.values)
+    if not (count := rows_to_add(placed, choice, limits)):
+        return RowPlan(np.arange(height))
+    changes = [np.count_nonzero(axis.codes[1:] != axis.codes[:-1]) for axis in placed.row_axes]
+    order = tuple(np.argsort(changes, kind="stable").tolist())
+    steps = np.diff(given := placed.row_keys(order))
+    added = _future_keys(placed, order) if count == _count_future(placed) else _absent_keys(placed, order, given)
     if (steps >= 0).all():  # In a sorted table, new rows go in their place.
         places = np.searchsorted(given, added)
     elif (steps <= 0).all():

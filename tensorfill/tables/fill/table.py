@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from contextlib import suppress
 from functools import cached_property
 from math import prod
-from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 import polars as pl
@@ -14,6 +13,7 @@ from tensorfill.core.arrays import Floats, Integers, Mask
 from tensorfill.tables.account import FillSummary, counted, listed
 from tensorfill.tables.fill.columns import filled_type, with_levels, with_numbers, with_texts
 from tensorfill.tables.fill.digits import Digits
+from tensorfill.tables.fill.filler import Filler
 from tensorfill.tables.fill.rows import ADDED, count_excluded, plan_rows
 from tensorfill.tables.options import FillOptions, Limits
 from tensorfill.tables.read.levels import level_texts
@@ -22,11 +22,6 @@ from tensorfill.tables.read.placing import Placed
 from tensorfill.tables.read.spellings import Codes, from_text
 from tensorfill.tables.sources import TextRows, key
 
-if TYPE_CHECKING:
-    from tensorfill.model import Model
-    from tensorfill.tables.fill.new_slices import NewSlices
-
-Filler: TypeAlias = "Model | NewSlices"
 BATCH_CELLS = 500_000
 
 
@@ -65,6 +60,7 @@ class FilledTable:
             rows=height + added,
             rows_added=added,
             cells_filled=int(gaps.sum()) + added * width,
+            cells_refilled=model.refilled,
             gaps_left_out=prod(axis.size for axis in placed.axes) - held,
         )
         self.changed_columns = {
@@ -242,8 +238,7 @@ class FilledTable:
     @cached_property
     def levels(self) -> dict[int, tuple[str, ...]]:
         """The model's, for each column that it fills as a category."""
-        axis, axes = self.placed.column_axis, self._model.axes
-        if axis is None or not axes or not (known := axes[-1].levels):
+        if (axis := self.placed.column_axis) is None or not (known := self._model.observations.axes[-1].levels):
             return {}
         return {
             c: known[at]
@@ -282,7 +277,7 @@ class FilledTable:
         placed, columns = self.placed, self._given.get_columns()
         found: dict[int, tuple[int, pl.Series | None]] = {}
         others = set(range(len(columns))) - {*placed.roles.label_columns, *placed.roles.values}
-        for number, (group, axis) in enumerate(zip(placed.roles.axes, placed.row_axes, strict=True)):
+        for number, (group, axis) in enumerate(zip(placed.roles.axes, placed.row_axes, strict=False)):
             for position, column in enumerate(group):
                 found[column] = number, None if axis.cells is None else axis.cells.to_series(position)
             may_follow = others and len(placed.row_axes) > 1 and 2 * axis.size <= len(axis.codes)

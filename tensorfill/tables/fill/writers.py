@@ -17,9 +17,10 @@ from tensorfill.core.axes import numbered_axes
 from tensorfill.core.errors import InputError
 from tensorfill.tables.account import FillSummary
 from tensorfill.tables.fill.array import FilledArray, check_tensor, filled_array, long_table
+from tensorfill.tables.fill.filler import Filler
 from tensorfill.tables.fill.netcdf import write_netcdf
 from tensorfill.tables.fill.rows import count_excluded, rows_to_add
-from tensorfill.tables.fill.table import FilledTable, Filler, layer_names
+from tensorfill.tables.fill.table import FilledTable, layer_names
 from tensorfill.tables.fill.text import TextWriter
 from tensorfill.tables.fill.worksheet import check_worksheet, write_workbook
 from tensorfill.tables.options import FillOptions, Limits, OutputFormat
@@ -43,7 +44,7 @@ def filled_file(
     limits: Limits,
 ) -> FilledFile:
     """`placed` is None for a model that was fitted on cells, with no file."""
-    model.fill(np.zeros((1, len(model.shape)), np.int32), options.level)  # It may have no intervals.
+    model.fill(np.zeros((1, len(model.shape)), np.int32), options.level)  # It may have no intervals, or no draws.
     if placed is not None:
         check_output(placed, format, options, limits)
     if format == "nc":
@@ -56,7 +57,7 @@ def filled_file(
     if placed is None or (isinstance(placed, PlacedArray) and format != "npy"):
         if placed is not None:
             limits = replace(limits, added_cells=max(limits.added_cells, prod(model.shape)))
-        placed = long_table(model.observations, model.axes or numbered_axes(len(model.shape)), placed)
+        placed = long_table(model, placed)
         check_output(placed, format, options, limits)
         masked = count_excluded(placed)
     if format == "npy" or isinstance(placed, PlacedArray):
@@ -82,6 +83,8 @@ def check_output(
             check_worksheet(placed.table, rows, len(placed.table.headers) + extras)
     source = placed.table.format if isinstance(placed, Placed) else placed.source.format
     is_cells = isinstance(placed, Placed) and source in (format, "mtx")
+    if format == "nc" and options.horizon:
+        raise InputError("horizon", "cannot lengthen a NetCDF grid; choose csv, parquet or npy")
     if (format in ("tns", "mtx") and not is_cells) or (format == "nc" and source != "netcdf"):
         raise _only_if_it_came_so(format)
     if format in ("tns", "mtx") and layer_names(options):

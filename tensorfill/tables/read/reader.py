@@ -24,9 +24,9 @@ Like = Sequence[Axis] | None  # the axes of a model that is to fill the source
 _MOST_QUESTIONS = 8
 
 
-def read_dataset(path: Path, name: str, options: ReadOptions, limits: Limits) -> Dataset:
+def read_dataset(path: Path, name: str, options: ReadOptions, limits: Limits, like: Like = None) -> Dataset:
     """Quicker than `read_file`, because no cell is kept as text."""
-    return _asking_all_at_once(_File(path, name, limits, None, keeps_text=False).read, options).dataset
+    return _asking_all_at_once(_File(path, name, limits, like, keeps_text=False).read, options).dataset
 
 
 def read_file(path: Path, name: str, options: ReadOptions, limits: Limits, like: Like = None) -> Parsed:
