@@ -18,7 +18,7 @@ class Planted:
     values: Floats
 
     @staticmethod
-    def of(truth: Floats, share: float, rng: np.random.Generator, noise: float = 0.0) -> "Planted":
+    def of(truth: Floats, share: float, rng: np.random.Generator, noise: float = 0.0) -> Planted:
         seen = rng.choice(truth.size, round(share * truth.size), replace=False)
         values = truth.ravel()[seen] + noise * truth.std() * rng.standard_normal(len(seen))
         return Planted(truth, np.stack(np.unravel_index(seen, truth.shape), 1), values)

@@ -5,10 +5,11 @@ import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal, TypeVar, overload
+from typing import Any, Literal, overload
 
 from tensorfill.core.axes import Axis
 from tensorfill.core.errors import FillWarning, InputError
+from tensorfill.core.growth import with_features
 from tensorfill.core.parameters import Parameters
 from tensorfill.core.report import OnProgress
 from tensorfill.fitting import fit_observations
@@ -16,19 +17,17 @@ from tensorfill.model import Model
 from tensorfill.tables import objects
 from tensorfill.tables.account import FillSummary, Reading
 from tensorfill.tables.fill.array import filled_array
-from tensorfill.tables.filling import prepare
-from tensorfill.core.growth import with_features
 from tensorfill.tables.fill.matching import Match, as_it_is, merged, new_slices, with_its_future
 from tensorfill.tables.fill.output import numbered_outputs, output_format, save
 from tensorfill.tables.fill.table import FilledTable, layer_names
 from tensorfill.tables.fill.writers import check_output, filled_file
+from tensorfill.tables.filling import prepare
 from tensorfill.tables.options import FillOptions, Limits, each_draw, split_options
 from tensorfill.tables.read.dataset import Dataset
 from tensorfill.tables.read.placing import Placed
 from tensorfill.tables.read.reader import read_file, read_source
 from tensorfill.tables.sources import Dense
 
-Data = TypeVar("Data")
 _LIMITS = Limits()
 
 
@@ -42,21 +41,27 @@ class Imputed:
 
 
 @overload
-def impute(
+def impute[Data](
     data: Data, *, return_model: Literal[False] = False, draws: None = None, **options: Any
 ) -> Data: ...
 
 
 @overload
-def impute(data: Data, *, return_model: Literal[True], draws: None = None, **options: Any) -> tuple[Data, Model]: ...
+def impute[Data](
+    data: Data, *, return_model: Literal[True], draws: None = None, **options: Any
+) -> tuple[Data, Model]: ...
 
 
 @overload
-def impute(data: Data, *, return_model: Literal[False] = False, draws: int, **options: Any) -> list[Data]: ...
+def impute[Data](
+    data: Data, *, return_model: Literal[False] = False, draws: int, **options: Any
+) -> list[Data]: ...
 
 
 @overload
-def impute(data: Data, *, return_model: Literal[True], draws: int, **options: Any) -> tuple[list[Data], Model]: ...
+def impute[Data](
+    data: Data, *, return_model: Literal[True], draws: int, **options: Any
+) -> tuple[list[Data], Model]: ...
 
 
 def impute(
@@ -84,11 +89,15 @@ def impute(
         problem = "adds columns, which only a frame can take; pass return_model=True, and ask the model"
         raise InputError("mark" if filling.mark else "level", problem)
     if filling.horizon and source.format == "xarray":
-        raise InputError("horizon", "cannot lengthen an xarray object; pass its to_dataframe(), or use Model.forecast")
+        raise InputError(
+            "horizon", "cannot lengthen an xarray object; pass its to_dataframe(), or use Model.forecast"
+        )
     try:
         parsed = read_source(source, reading, _LIMITS, _check_models(model, update, parameters))
     except InputError as error:
-        raise type(error)("data" if error.field == "file" else error.field, error.problem, error.rows) from None
+        raise type(error)(
+            "data" if error.field == "file" else error.field, error.problem, error.rows
+        ) from None
     fitted, match = _fit(parsed.dataset, model, update, variants[0], parameters, on_progress)
     results = []
     for own in variants:
@@ -164,7 +173,9 @@ def _fit(
     cells, by_index = dataset.observations, dataset.reading.layout == "coordinates"
     if update is not None:
         every = merged(update.observations, cells, by_index)
-        model = update.refined(with_features(every, parameters.features) if parameters.features else every, on_progress)
+        model = update.refined(
+            with_features(every, parameters.features) if parameters.features else every, on_progress
+        )
         return model, as_it_is(model, cells, by_index)
     if model is None:
         return fit_observations(cells, parameters, on_progress), None

@@ -56,7 +56,7 @@ class Model:
     _memory: Memory | None = None
 
     @staticmethod
-    def of(result: solver.Result, parameters: Parameters) -> "Model":
+    def of(result: solver.Result, parameters: Parameters) -> Model:
         return Model(result.estimator, result.report, parameters, result.components, result.memory)
 
     def __repr__(self) -> str:
@@ -141,7 +141,7 @@ class Model:
 
     def transform(
         self, indices: ArrayLike, values: ArrayLike, axis: int = 0, *, alone: bool = False
-    ) -> "Model":
+    ) -> Model:
         """A model of new slices along `axis`, numbered from 0 in `indices`, from a few of their cells.
 
         With `alone`, each slice's estimates follow from its own cells, whatever other slices are given.
@@ -171,22 +171,26 @@ class Model:
         values: ArrayLike,
         shape: Sequence[int] | None = None,
         on_progress: OnProgress | None = None,
-    ) -> "Model":
+    ) -> Model:
         """A new model with these cells too, whose values replace any old ones. Axes grow to `shape`, or as needed."""
         return self.refined(
             with_cells(self.observations, appended(self.observations, indices, values, shape)), on_progress
         )
 
-    def refined(self, cells: Observations, on_progress: OnProgress | None = None) -> "Model":
+    def refined(self, cells: Observations, on_progress: OnProgress | None = None) -> Model:
         """As `update`, given all the cells, old and new."""
-        parameters = self.parameters
-        if parameters.fold:
-            parameters = parameters.model_copy(
-                update={"fold": Fold.of(self.shape, parameters.fold).covering(cells.shape).splits}
-            )
+        parameters = self.parameters_for(cells.shape)
         check_job(cells.shape, len(cells), parameters, machine.memory())
         old = solver.Result(self._estimator, self.report, dict(self.components), self._memory)
         return Model.of(solver.update(old, cells, parameters, on_progress), parameters)
+
+    def parameters_for(self, shape: Sequence[int]) -> Parameters:
+        """Its own, with any `fold` made long enough for that larger shape."""
+        if not self.parameters.fold:
+            return self.parameters
+        return self.parameters.model_copy(
+            update={"fold": Fold.of(self.shape, self.parameters.fold).covering(shape).splits}
+        )
 
     def sample(self, indices: ArrayLike, draws: int = 20, seed: int = 0, first: int = 0) -> Floats:
         """Draws x cells of what the cells could jointly be. An observed cell is itself.

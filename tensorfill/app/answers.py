@@ -57,7 +57,7 @@ class SliceAnswer(BaseModel):
     labels: list[list[str]] | None = Field(None, description="Along each range, for a job with a data set.")
 
 
-def _columns(answer: "Answer", first: str = "values") -> dict[str, NDArray[Any]]:
+def _columns(answer: Answer, first: str = "values") -> dict[str, NDArray[Any]]:
     named = {first: answer.values, "observed": answer.observed, "lower": answer.lower, "upper": answer.upper}
     return {name: column for name, column in named.items() if column is not None}
 
@@ -66,25 +66,25 @@ def _json(content: dict[str, Any]) -> Response:
     return Response(orjson.dumps(content, option=orjson.OPT_SERIALIZE_NUMPY), media_type=JSON)
 
 
-def entry_response(answer: "Answer") -> Response:
+def entry_response(answer: Answer) -> Response:
     entry = {name: column.item() for name, column in _columns(answer, "value").items()}
     if answer.labels is not None and answer.chances is not None and answer.labels[0] is not None:
         entry |= {"label": answer.labels[0], "chance": answer.chances.item()}
     return _json(entry)
 
 
-def query_json(answer: "Answer") -> Iterator[bytes]:
+def query_json(answer: Answer) -> Iterator[bytes]:
     columns: dict[str, Any] = _columns(answer)
     if answer.labels is not None:
         columns |= {"labels": answer.labels, "chances": answer.chances}
     return _in_pieces(columns)
 
 
-def query_response(answer: "Answer") -> Response:
+def query_response(answer: Answer) -> Response:
     return _sent(query_json(answer), len(answer.values))
 
 
-def slice_response(answer: "Answer", lengths: Sequence[int], labels: list[list[str]] | None) -> Response:
+def slice_response(answer: Answer, lengths: Sequence[int], labels: list[list[str]] | None) -> Response:
     columns: dict[str, Any] = {name: column.reshape(lengths) for name, column in _columns(answer).items()}
     return _sent(_in_pieces(columns if labels is None else columns | {"labels": labels}), len(answer.values))
 
@@ -110,7 +110,7 @@ def _in_pieces(columns: Mapping[str, NDArray[Any] | list[Any]]) -> Iterator[byte
     yield b"}"
 
 
-def npy_response(answer: "Answer") -> Response:
+def npy_response(answer: Answer) -> Response:
     """The values, or with an interval three columns: value, lower and upper."""
     table = answer.values
     if answer.lower is not None and answer.upper is not None:
@@ -139,5 +139,5 @@ def read_npy(body: memoryview) -> NDArray[Any]:
         shape, is_fortran, dtype = read_header(file)
         array = np.frombuffer(body, dtype, prod(shape), file.tell())
         return array.reshape(shape, order="F" if is_fortran else "C")
-    except (ValueError, TypeError, OverflowError, SyntaxError, TokenError):
+    except ValueError, TypeError, OverflowError, SyntaxError, TokenError:
         raise InputError("body", "is not a whole .npy file of numbers") from None

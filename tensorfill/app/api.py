@@ -20,6 +20,7 @@ from tensorfill.app.routes import (
     jobs,
     labels,
     queries,
+    questions,
     transform,
 )
 from tensorfill.app.service import Service
@@ -32,6 +33,7 @@ ROUTERS = [
     datasets.router,
     filled.router,
     transform.router,
+    questions.router,
     labels.router,
     components.router,
     downloads.router,

@@ -1,4 +1,4 @@
-"""Draws, totals, rankings and suspects, from a request's body to its answer. HTTP and the command line both ask here."""
+"""Draws, totals, rankings and suspects, from a request's body to its answer. It serves HTTP and the command line."""
 
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -33,16 +33,22 @@ class Cells(Body):
     )
     where: dict[Text, Label] | None = Field(None, description="For some axes, a label or first..last.")
 
-    def chosen(self, model: "Model", settings: Settings, repeats: int = 1) -> Indices:
+    def chosen(self, model: Model, settings: Settings, repeats: int = 1) -> Indices:
         if len(given := [name for name in Cells.model_fields if getattr(self, name) is not None]) > 1:
             raise InputError(given[1], f"takes the place of {given[0]}; give one or the other")
         most, limit = settings.max_query_cells // repeats, settings.stated("max_query_cells")
-        refusal = TooLargeError(given[0] if given else "body", f"asks for more numbers than the limit of {limit}; ask in batches")
+        refusal = TooLargeError(
+            given[0] if given else "body", f"asks for more numbers than the limit of {limit}; ask in batches"
+        )
         if (rows := self.indices if self.labels is None else self.labels) is not None:
             if len(rows) > most:
                 raise refusal
             return check_indices(rows, model.shape) if self.labels is None else model.locate(rows)
-        selection = select_where(model, self.where or {}) if self.index is None else parse_selection(self.index, model.shape)
+        selection = (
+            select_where(model, self.where or {})
+            if self.index is None
+            else parse_selection(self.index, model.shape)
+        )
         return all_cells(selection, most, refusal)
 
 
@@ -52,7 +58,7 @@ class SampleRequest(Cells):
     draws: Count = 20
     seed: Annotated[int, Field(ge=0, lt=2**53)] = 0
 
-    def answer(self, model: "Model", settings: Settings) -> dict[str, Any]:
+    def answer(self, model: Model, settings: Settings) -> dict[str, Any]:
         cells = self.chosen(model, settings, self.draws)
         named = _named(model, cells) if self.indices is None and self.labels is None else {}
         return {"values": model.sample(cells, self.draws, self.seed), **named}
@@ -61,13 +67,16 @@ class SampleRequest(Cells):
 class TotalRequest(Cells):
     model_config = ConfigDict(json_schema_extra={"examples": [{"index": "2,:"}]})
 
-    groups: Annotated[list[Index], Field(fail_fast=True)] | None = Field(None, description="For each cell, its group from 0.")
+    groups: Annotated[list[Index], Field(fail_fast=True)] | None = Field(
+        None, description="For each cell, its group from 0."
+    )
     by: Annotated[list[Text], Field(max_length=MAX_ORDER)] = Field(
-        [], description="Or a group for each slice of these axes. A time may add :year, :month, :day or :hour."
+        [],
+        description="Or a group for each slice of these axes. A time may add :year, :month, :day or :hour.",
     )
     level: Chance = 0.9
 
-    def answer(self, model: "Model", settings: Settings) -> dict[str, Any]:
+    def answer(self, model: Model, settings: Settings) -> dict[str, Any]:
         cells = self.chosen(model, settings)
         if self.by and self.groups is not None:
             raise InputError("by", "takes the place of groups; give one or the other")
@@ -85,10 +94,12 @@ class TopRequest(Body):
     k: Annotated[int, Field(ge=1, le=100_000)] = 10
     by: Ranking = "highest"
     fixed: dict[Text, Label] = Field({}, description="For some axes, an index, or a label as text.")
-    among: LabelRows | None = Field(None, description="The candidates: rows of indices, or rows of labels as text.")
+    among: LabelRows | None = Field(
+        None, description="The candidates: rows of indices, or rows of labels as text."
+    )
     level: Chance = 0.9
 
-    def answer(self, model: "Model", settings: Settings) -> dict[str, Any]:
+    def answer(self, model: Model, settings: Settings) -> dict[str, Any]:
         among: Any = self.among
         if among and any(isinstance(part, str) for part in among[0]):
             among = locate(model.axes, model.shape, among, "among")
@@ -100,7 +111,7 @@ class SuspectsRequest(Body):
 
     most: Count = 100
 
-    def answer(self, model: "Model", settings: Settings) -> dict[str, Any]:
+    def answer(self, model: Model, settings: Settings) -> dict[str, Any]:
         return _listed(model, model.suspects(self.most)) | {"count": len(model.suspects(None).values)}
 
 
@@ -137,21 +148,21 @@ class SuspectsAnswer(_Named):
     count: int = Field(description="How many there are in all.")
 
 
-def _axes(model: "Model") -> tuple[Axis, ...]:
+def _axes(model: Model) -> tuple[Axis, ...]:
     return model.axes or numbered_axes(len(model.shape))
 
 
-def _named(model: "Model", cells: Indices) -> dict[str, Any]:
+def _named(model: Model, cells: Indices) -> dict[str, Any]:
     axes = _axes(model)
     labels = [[axis.label(index) for axis, index in zip(axes, cell, strict=True)] for cell in cells.tolist()]
     return {"indices": cells, "labels": labels, "axes": [axis.name for axis in axes]}
 
 
-def _listed(model: "Model", found: Top | Suspects) -> dict[str, Any]:
+def _listed(model: Model, found: Top | Suspects) -> dict[str, Any]:
     return found._asdict() | _named(model, found.indices)
 
 
-def _are_levels(model: "Model", cells: Indices) -> Any:
+def _are_levels(model: Model, cells: Indices) -> Any:
     categories = [each.index for each in model.report.quantities or () if each.kind == "category"]
     return np.isin(cells[:, model.report.quantity_axis or 0], categories)
 
@@ -172,6 +183,8 @@ def _grouped(axes: tuple[Axis, ...], cells: Indices, by: list[str]) -> tuple[Int
             labels, column = np.datetime_as_string(distinct).tolist(), places[column]
         columns.append(column)
         texts.append(labels)
-    distinct, groups = np.unique(np.ravel_multi_index(columns, [max(len(own), 1) for own in texts]), return_inverse=True)
-    places = np.unravel_index(distinct, [max(len(own), 1) for own in texts])
-    return groups, [[own[at] for own, at in zip(texts, row, strict=True)] for row in zip(*places, strict=True)]
+    distinct, groups = np.unique(
+        np.ravel_multi_index(columns, [max(len(own), 1) for own in texts]), return_inverse=True
+    )
+    parts = np.unravel_index(distinct, [max(len(own), 1) for own in texts])
+    return groups, [[own[at] for own, at in zip(texts, row, strict=True)] for row in zip(*parts, strict=True)]

@@ -1,14 +1,14 @@
 """The `index` of a URL, such as `3,0,7` or `3,:,0:50`, or its `labels`, as the cells that they select."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from math import prod
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from tensorfill.core.arrays import Indices
-from tensorfill.core.axes import UNKNOWN, Axis, numbered_axes, quote
+from tensorfill.core.axes import UNKNOWN, Axis, find_axis, label_text, numbered_axes, quote
 from tensorfill.core.errors import InputError, TooLargeError
 from tensorfill.store.settings import Settings
 
@@ -21,7 +21,7 @@ _RANGE = re.compile(r"\s*([0-9]{0,18}):([0-9]{0,18})(?::([1-9][0-9]{0,17})?)?\s*
 Selection = list[int | range]
 
 
-def select(model: "Model", index: str | None, labels: list[str] | None) -> Selection:
+def select(model: Model, index: str | None, labels: list[str] | None) -> Selection:
     if index is not None and not labels:
         return parse_selection(index, model.shape)
     if index is not None or not labels:
@@ -34,6 +34,18 @@ def select(model: "Model", index: str | None, labels: list[str] | None) -> Selec
         )
         raise InputError("labels", f"{problem}; if a label has a comma, repeat labels= for each axis")
     return [_find_part(*each) for each in zip(parts, axes, model.shape, strict=True)]
+
+
+def select_where(model: Model, where: Mapping[str, object]) -> Selection:
+    """An axis that is not named is taken whole."""
+    axes, selection = (
+        model.axes or numbered_axes(len(model.shape)),
+        list[int | range](map(range, model.shape)),
+    )
+    for name, label in where.items():
+        number = find_axis(axes, name, "where")
+        selection[number] = _find_part(label_text(label), axes[number], model.shape[number])
+    return selection
 
 
 def _find_part(part: str, axis: Axis, size: int) -> int | range:
@@ -51,7 +63,7 @@ def _find_part(part: str, axis: Axis, size: int) -> int | range:
     return range(start, stop + 1)
 
 
-def range_labels(model: "Model", selection: Selection) -> list[list[str]] | None:
+def range_labels(model: Model, selection: Selection) -> list[list[str]] | None:
     """The labels along each range, if the model came from a file."""
     if model.axes is None:
         return None
@@ -93,6 +105,15 @@ def slice_cells(selection: Selection, settings: Settings) -> tuple[Indices, list
     if prod(lengths) > settings.max_slice_cells:
         limit = settings.stated("max_slice_cells")
         raise TooLargeError("index", f"selects {prod(lengths):,} cells, over the limit of {limit}; narrow it")
+    return _grid(selection), lengths
+
+
+def all_cells(selection: Selection, most: int, refusal: InputError) -> Indices:
+    if prod(len(part) for part in selection if isinstance(part, range)) > most:
+        raise refusal
+    return _grid(selection)
+
+
+def _grid(selection: Selection) -> Indices:
     steps = [np.array(part, np.int32, ndmin=1) for part in selection]
-    grid = np.stack(np.meshgrid(*steps, indexing="ij", copy=False), axis=-1)
-    return grid.reshape(-1, len(selection)), lengths
+    return np.stack(np.meshgrid(*steps, indexing="ij", copy=False), axis=-1).reshape(-1, len(selection))

@@ -64,7 +64,7 @@ class Caller:
     service: Service
 
     @classmethod
-    def of(cls, request: Request) -> "Caller":
+    def of(cls, request: Request) -> Caller:
         return cls(request.scope["owner"], request.app.state.service)
 
     @property
@@ -75,7 +75,7 @@ class Caller:
     def settings(self) -> Settings:
         return self.service.store.settings
 
-    async def model(self, job_id: str) -> "Model":
+    async def model(self, job_id: str) -> Model:
         """The model of one of the caller's jobs, or else the error that says why there is none."""
         models = self.store.models
         return models.peek(self.owner, job_id) or await run_in_threadpool(models.get, self.owner, job_id)

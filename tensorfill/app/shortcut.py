@@ -40,11 +40,11 @@ class EntryShortcut:
         await (response or self._app)(scope, receive, send)
 
 
-def _answer(model: "Model", query: bytes) -> Response | None:
+def _answer(model: Model, query: bytes) -> Response | None:
     try:
         given = parse_qs(query.decode("ascii"), keep_blank_values=True)
         cell = one_cell(select(model, given["index"][-1] if "index" in given else None, given.get("labels")))
         level = float(given["level"][-1]) if "level" in given else None
         return entry_response(model.query(cell, level, "denoise" in given and _FLAGS[given["denoise"][-1]]))
-    except (KeyError, ValueError):
+    except KeyError, ValueError:
         return None

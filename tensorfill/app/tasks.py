@@ -8,10 +8,14 @@ from typing import TYPE_CHECKING
 
 import orjson
 
+from tensorfill.app.intake.bodies import Append, CheckedJobRequest
 from tensorfill.app.spool import Spool
+from tensorfill.core.checks import check_parameters
 from tensorfill.core.errors import InputError, TooLargeError
+from tensorfill.core.growth import appended, labelled, with_cells
 from tensorfill.store.disk import disk_errors
 from tensorfill.store.errors import ConflictError
+from tensorfill.store.jobs import Submission
 from tensorfill.store.settings import Settings
 from tensorfill.store.store import Store
 from tensorfill.tables.account import Reading
@@ -36,29 +40,59 @@ def store() -> Store:
     return _stores[0]
 
 
-def read_upload(source: Path, name: str, options: ReadOptions, target: Path) -> Reading:
-    """Write the data set of the file `source` to `target`."""
+def read_upload(
+    source: Path, name: str, options: ReadOptions, target: Path, owner: str, like: str | None
+) -> Reading:
+    """Write the data set of the file `source` to `target`. It is read as the table of the job `like` was."""
     from tensorfill.tables.read.reader import read_dataset
 
-    dataset = read_dataset(source, name, options, _limits(source.parent))
+    axes = None if like is None else store().models.get(owner, like).axes
+    dataset = read_dataset(source, name, options, _limits(source.parent), axes)
     with disk_errors(), target.open("wb") as file:
         dataset.save(file)
     return dataset.reading
+
+
+def submit_update(owner: str, body: CheckedJobRequest, key: str | None) -> str:
+    """Join a job's cells with those of `append`, and queue a job for them all. Returns its id."""
+    from tensorfill.tables.fill.matching import merged
+
+    assert body.job is not None
+    assert body.append is not None
+    job, model = store().jobs.get(owner, body.job), store().models.get(owner, body.job)
+    old, new = model.observations, Append.model_validate_json(body.append)
+    if new.dataset is not None:
+        by_index = store().datasets.get(owner, new.dataset).layout == "coordinates"
+        cells = merged(old, store().datasets.load(new.dataset).cells.observations(), by_index)
+    elif new.labels is not None:
+        cells = merged(old, labelled(old, new.labels, new.values or []), by_index=True)
+    else:
+        cells = with_cells(old, appended(old, new.indices or [], new.values or [], new.shape))
+    name, given = job.name if body.name is None else body.name, job.parameters.keys() - {"features"}
+    parameters = check_parameters(model.parameters_for(cells.shape).model_dump(include=given))
+    submission = Submission(cells, parameters, name, key, body.digest, job.id, new.dataset, model)
+    return store().jobs.submit(owner, submission).id
 
 
 def write_filled(
     owner: str, job_id: str, format: OutputFormat, options: FillOptions, spool: Spool, has_body: bool
 ) -> None:
     """The first piece is JSON: the summary's headers, and the encoding."""
+    from tensorfill.tables.fill.matching import as_it_is
     from tensorfill.tables.fill.writers import filled_file
+    from tensorfill.tables.filling import prepare as prepare_filling
 
     model, limits = store().models.get(owner, job_id), replace(_limits(spool.folder), trusts=True)
-    dataset_id = store().jobs.get(owner, job_id).dataset
+    job = store().jobs.get(owner, job_id)
     with disk_errors():
         placed = (
-            None if dataset_id is None else _read_again(owner, dataset_id, spool.folder / "source", limits)
+            None if job.dataset is None else _read_again(owner, job.dataset, spool.folder / "source", limits)
         )
-        filled = filled_file(model, placed, format, options, limits)
+        match = None
+        if job.updates and job.dataset:  # The file holds only some of the model's cells.
+            by_index = store().datasets.get(owner, job.dataset).layout == "coordinates"
+            match = as_it_is(model, store().datasets.load(job.dataset).cells.observations(), by_index)
+        filled = filled_file(*prepare_filling(match or model, placed, options), format, options, limits)
         spool.write(
             chain(
                 [orjson.dumps([filled.summary.headers(), filled.encoding])], filled.pieces if has_body else ()
@@ -66,7 +100,7 @@ def write_filled(
         )
 
 
-def _read_again(owner: str, dataset_id: str, source: Path, limits: Limits) -> "Placed | PlacedArray":
+def _read_again(owner: str, dataset_id: str, source: Path, limits: Limits) -> Placed | PlacedArray:
     from tensorfill.tables.read.rereading import read_again
 
     datasets = store().datasets

@@ -13,6 +13,10 @@ class Links(BaseModel):
     entry: str
     query: str
     slice: str
+    sample: str
+    total: str
+    top: str
+    suspects: str
     filled: str
     factors: str
     model: str

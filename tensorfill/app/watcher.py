@@ -29,7 +29,7 @@ class Batch:
     text: bytes
 
     @classmethod
-    def of(cls, after: int, events: Sequence[Event]) -> "Batch":
+    def of(cls, after: int, events: Sequence[Event]) -> Batch:
         parts = (format_sse_event(data_str=e.data, event=e.kind, id=str(e.number)) for e in events)
         return cls(after, events[-1].number if events else after, b"".join(parts))
 

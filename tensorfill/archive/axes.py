@@ -43,7 +43,18 @@ def decode_axes(arrays: Stored, shape: Sequence[int]) -> tuple[Axis, ...]:
             raise ValueError("each slice needs one label")
         facts = tuple(stored.get("cycles", ())), stored.get("quantities", False), stored.get("ordered")
         levels = {int(index): tuple(own) for index, own in stored.get("levels", {}).items()}
-        axes.append(Axis(stored["name"], labels, stored["origin"], instants, *facts, levels, features, tuple(stored.get("feature_names", ()))))
+        axes.append(
+            Axis(
+                stored["name"],
+                labels,
+                stored["origin"],
+                instants,
+                *facts,
+                levels,
+                features,
+                tuple(stored.get("feature_names", ())),
+            )
+        )
     return tuple(axes)
 
 

@@ -28,7 +28,7 @@ class Cells:
     excluded: Mask | None = None
 
     @staticmethod
-    def of(cells: Observations) -> "Cells":
+    def of(cells: Observations) -> Cells:
         return Cells(list(cells.indices.T), cells.values, cells.shape, cells.axes, cells.excluded)
 
     def observations(self) -> Observations:

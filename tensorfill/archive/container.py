@@ -78,7 +78,7 @@ def read(file: File, format: Format) -> Iterator[Stored]:
     """The file's arrays as today's version has them. Whatever the block cannot decode counts as damage."""
     try:
         archive = np.lib.npyio.NpzFile(file, allow_pickle=False)  # type: ignore[arg-type]
-    except (zipfile.BadZipFile, ValueError, EOFError):
+    except zipfile.BadZipFile, ValueError, EOFError:
         raise format.error(f"this is not a {format.noun}, or it is damaged") from None
     try:
         with archive:
@@ -108,7 +108,7 @@ class _Members(Stored):
             raise KeyError(name)
         try:
             return np.asarray(self._archive[name])
-        except (zipfile.BadZipFile, zlib.error, ValueError, EOFError):
+        except zipfile.BadZipFile, zlib.error, ValueError, EOFError:
             raise self._format.error(f"this is not a {self._format.noun}, or it is damaged") from None
 
     def __contains__(self, name: object) -> bool:

@@ -3,14 +3,12 @@
 from collections.abc import Mapping
 from functools import cache
 from types import NoneType, UnionType
-from typing import Annotated, Any, Literal, TypeVar, Union, get_args, get_origin
+from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
 from pydantic import BaseModel, BeforeValidator, TypeAdapter, ValidationError
 
-Record = TypeVar("Record", bound=BaseModel)
 
-
-def recall(kind: type[Record], stored: Any) -> Record:
+def recall[Record: BaseModel](kind: type[Record], stored: Any) -> Record:
     """`stored` as a `kind`, for showing. What is to be acted on must be validated instead.
 
     An unknown field is left out, and an unknown word is kept. A field that was not stored takes its

@@ -4,7 +4,7 @@ import io
 import json
 import os
 import secrets
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -18,7 +18,7 @@ from pydantic import BaseModel, ConfigDict
 from tensorfill.archive.metadata import recall, recalled
 from tensorfill.client.connection import Connection, renew_patience
 from tensorfill.core import local
-from tensorfill.core.answer import Answer
+from tensorfill.core.answer import Answer, Ranking, Suspects, Top, Totals
 from tensorfill.core.arrays import Floats
 from tensorfill.core.axes import label_text
 from tensorfill.core.checks import check_observations, check_parameters
@@ -48,6 +48,7 @@ class Job(BaseModel):
     id: str
     status: Literal["queued", "running", "succeeded", "failed", "cancelled"]
     dataset: str | None
+    updates: str | None = None
     shape: list[int]
     report: Annotated[Report | None, recalled(Report)]
     error: str | None
@@ -81,8 +82,8 @@ class Client:
     def close(self) -> None:
         self._connection.close()
 
-    def upload(self, data: Any, **options: Any) -> Dataset:
-        """Send a file, a dense array or a frame, to be read with the fields of `ReadOptions`."""
+    def upload(self, data: Any, *, like: Job | str | None = None, **options: Any) -> Dataset:
+        """Send a file, a dense array or a frame, to be read with the fields of `ReadOptions`, or as a job's was."""
         reading = take_options(ReadOptions, options).model_dump(exclude_defaults=True)
         if options:
             raise InputError(next(iter(options)), "is not an option for reading a file")
@@ -90,6 +91,7 @@ class Client:
             path = Path(data) if isinstance(data, str | os.PathLike) else _saved(data, Path(folder))
             with path.open("rb") as file:
                 query = reading | {"filename": "".join(filter(str.isprintable, path.name))[-200:]}
+                query |= {} if like is None else {"like": _id(like)}
                 return recall(Dataset, self._create("/v1/datasets", content=file, params=query))
 
     def submit(
@@ -131,6 +133,30 @@ class Client:
             with suppress(TensorfillError):
                 self.delete(dataset)
             raise
+
+    def update(
+        self,
+        job: Job | str,
+        data: Any = None,
+        values: ArrayLike | None = None,
+        shape: Sequence[int] | None = None,
+        *,
+        labels: Rows | None = None,
+        name: str | None = None,
+        **options: Any,
+    ) -> Job:
+        """Queue a job with a finished one's cells and these: `indices, values`, or whatever `submit` takes."""
+        append: dict[str, Any]
+        if values is None:
+            append = {
+                "dataset": (data if isinstance(data, Dataset) else self.upload(data, like=job, **options)).id
+            }
+        else:
+            append = _cells(data, labels) | {
+                "values": np.asarray(values).tolist(),
+                "shape": shape and list(map(int, shape)),
+            }
+        return self._queue({"job": _id(job), "append": append, "name": name})
 
     def job(self, job: Job | str) -> Job:
         return Job.model_validate(self._connection.request("GET", _path(job)).json())
@@ -210,6 +236,67 @@ class Client:
             f"{_path(job)}/transform", body | {"values": np.asarray(values).tolist(), "query": asked}
         )
 
+    def sample(
+        self,
+        job: Job | str,
+        indices: ArrayLike | None = None,
+        draws: int = 20,
+        seed: int = 0,
+        *,
+        labels: Rows | None = None,
+    ) -> Floats:
+        """As `Model.sample`, by indices or by labels."""
+        return np.array(
+            self.ask(job, "sample", _cells(indices, labels) | {"draws": draws, "seed": seed})["values"]
+        )
+
+    def total(
+        self,
+        job: Job | str,
+        indices: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
+        level: float = 0.9,
+        *,
+        labels: Rows | None = None,
+    ) -> Totals:
+        """As `Model.total`, by indices or by labels."""
+        body = _cells(indices, labels) | {
+            "groups": None if groups is None else np.asarray(groups).tolist(),
+            "level": level,
+        }
+        return Totals._make(_arrays(self.ask(job, "total", body), Totals._fields))
+
+    def top(
+        self,
+        job: Job | str,
+        k: int = 10,
+        by: Ranking = "highest",
+        fixed: Mapping[Any, Any] | None = None,
+        among: Any = None,
+        level: float = 0.9,
+    ) -> Top:
+        """As `Model.top`. `among` may be rows of labels as text."""
+        held = dict(zip(map(str, fixed or {}), _plain([list((fixed or {}).values())])[0], strict=True))
+        body = {
+            "k": k,
+            "by": by,
+            "fixed": held,
+            "among": None if among is None else _plain(among),
+            "level": level,
+        }
+        return Top._make(_arrays(self.ask(job, "top", body), Top._fields))
+
+    def suspects(self, job: Job | str, most: int = 100) -> Suspects:
+        """As `Model.suspects`."""
+        return Suspects._make(_arrays(self.ask(job, "suspects", {"most": most}), Suspects._fields))
+
+    def ask(self, job: Job | str, route: str, body: Mapping[str, Any]) -> dict[str, Any]:
+        """The whole answer of `sample`, `total`, `top` or `suspects`, with its labels."""
+        path, patient = f"{_path(job)}/{route}", httpx.Timeout(None, connect=10)
+        if route == "suspects":
+            return dict(self._connection.request("GET", path, params=body, timeout=patient).json())
+        return dict(self._connection.request("POST", path, json=body, timeout=patient).json())
+
     def download(
         self,
         job: Job | str,
@@ -275,10 +362,22 @@ def _parse_events(chunks: Iterator[bytes]) -> Iterator[dict[str, str]]:
 
 
 def _path(job: Job | str) -> str:
+    return f"/v1/jobs/{_id(job)}"
+
+
+def _id(job: Job | str) -> str:
     job_id = job if isinstance(job, str) else job.id
     if not job_id.isalnum():
         raise InputError("job", "should be a job, or its id")
-    return f"/v1/jobs/{job_id}"
+    return job_id
+
+
+def _arrays(answer: Mapping[str, Any], names: Sequence[str]) -> list[Any]:
+    """Indices keep a column for each axis, even if there is no cell."""
+    found = {name: None if answer[name] is None else np.array(answer[name]) for name in names}
+    if "indices" in found:
+        found["indices"] = np.array(answer["indices"], np.int32).reshape(-1, len(answer["axes"]))
+    return list(found.values())
 
 
 def _cells(indices: ArrayLike | None, labels: Rows | None) -> dict[str, Any]:

@@ -22,7 +22,7 @@ class Answer(Numbers):
     labels: NDArray[Any] | None = None
     chances: Floats | None = None
 
-    def with_levels(self, labels: NDArray[Any], chances: Floats) -> "Answer":
+    def with_levels(self, labels: NDArray[Any], chances: Floats) -> Answer:
         answer = Answer(*self)
         answer.labels, answer.chances = labels, chances
         return answer

@@ -9,6 +9,7 @@ from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from tensorfill.core.arrays import Floats, Indices, Integers
 from tensorfill.core.errors import InputError
@@ -59,7 +60,20 @@ class Axis:
         found = (exact[x] if type(x) is str and x in exact else self.find(x, size) for x in labels)
         return np.fromiter(found, np.int32, len(labels))
 
-    def places_of(self, other: "Axis", size: int) -> Indices:
+    def with_labels(self, labels: Sequence[str]) -> Axis:
+        """An axis like this one. On one of times, a label that it does not have must be in ISO 8601."""
+        if self.instants is None:
+            return Axis(self.name, tuple(labels))
+        times = [
+            self.instants[self._by_text[each]] if each in self._by_text else _instant(each) for each in labels
+        ]
+        if None in times:
+            raise InputError(
+                "labels", f"{quote(labels[times.index(None)])} is no time; write one as 2024-05-31 12:00"
+            )
+        return Axis(self.name, tuple(labels), instants=np.array(times, np.int64))
+
+    def places_of(self, other: Axis, size: int) -> Indices:
         """Where another axis's labels lie on this one, or UNKNOWN. Times match however they are spelled."""
         if self.instants is None or other.instants is None:
             return self.find_all(other.labels or (), size)
@@ -85,6 +99,12 @@ class Axis:
         return sum(map(sys.getsizeof, self.labels or ())) + len(self.labels or ()) * (
             120 if self.instants is None else 240
         )
+
+    def clock_times(self, indices: Integers | Indices) -> NDArray[np.datetime64]:
+        """Of a time axis's slices. Where a label names a zone, it is the time on that zone's clock."""
+        assert self.instants is not None
+        offsets = [_offset(self.label(index)) for index in indices.tolist()]
+        return (self.instants[indices] + np.array(offsets, np.int64)).astype("datetime64[us]")
 
     def search(self, text: str, size: int) -> Sequence[int]:
         """The indices whose labels contain `text`, in any case. Without labels, the one that it names."""
@@ -207,8 +227,15 @@ def _number(label: object) -> float | None:
         return None
     try:
         return float(label)
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         return None
+
+
+def _offset(label: str) -> int:
+    try:
+        return (datetime.fromisoformat(label).utcoffset() or timedelta()) // timedelta(microseconds=1)
+    except ValueError:
+        return 0
 
 
 def _instant(label: object) -> int | None:
@@ -218,6 +245,6 @@ def _instant(label: object) -> int | None:
         moment = datetime.fromisoformat(str(label))
         if moment.tzinfo is not None:
             moment = moment.astimezone(UTC).replace(tzinfo=None)
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         return None
     return (moment - _EPOCH) // timedelta(microseconds=1)

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from tensorfill.core.arrays import Indices, Integers
-from tensorfill.core.axes import UNKNOWN, Axis, find_axis, quote
+from tensorfill.core.axes import UNKNOWN, Axis, find_axis, label_columns, label_text, quote
 from tensorfill.core.checks import check_indices, check_observations, check_shape
 from tensorfill.core.errors import InputError, TooLargeError
 from tensorfill.core.observations import Observations
@@ -71,33 +71,54 @@ def joined_axis(old: Axis, size: int, new: Axis, new_size: int) -> tuple[Axis, I
     if old.labels is None or new.labels is None:
         return grown(old, size, max(size, new_size)), places, np.arange(new_size, dtype=np.int32)
     lookup = old.places_of(new, size)
-    labels = [new.labels[at] for at in (unknown := np.flatnonzero(lookup == UNKNOWN))]
-    lookup[unknown] = size + np.arange(len(unknown))
-    axis = grown(old, size, size + len(labels), labels)
-    if not labels:
-        return axis, places, lookup
-    if old.instants is None:
-        keys = np.array(axis.labels, float) if old.ordered and axis.is_numeric else None
-    elif new.instants is None:
+    unknown = np.flatnonzero(lookup == UNKNOWN)
+    if not (labels := [new.labels[at] for at in unknown]):
+        return old, places, lookup
+    if old.instants is not None and new.instants is None:
         raise InputError("data", f"has {quote(labels[0])} on axis {quote(old.name)}, whose labels are times")
-    elif old.positions is None and np.isin(times := new.instants[unknown], ahead := next_instants(old, 2 * size + 3 * new_size)).all():
-        lookup[unknown] = size + np.searchsorted(ahead, times)
-        axis = grown(old, size, int(lookup.max()) + 1)
-        texts = np.array(axis.labels, object)
-        texts[lookup[unknown]] = labels
-        axis, keys = replace(axis, labels=tuple(texts)), None
-    else:
-        axis = replace(axis, instants=(keys := np.append(old.instants, new.instants[unknown])), cycles=())
-    if axis.features is not None and new.features is not None:
-        for column, name in enumerate(old.feature_names):
-            is_level = np.isin(axis.features[:size, column], (0, 1)).all()
-            own = new.features[unknown, new.feature_names.index(name)] if name in new.feature_names else 0 if is_level else np.nan
-            axis.features[lookup[unknown], column] = own
-    if keys is None:
+    times = None if old.instants is None or new.instants is None else new.instants[unknown]
+    if times is not None and old.positions is None:
+        ahead = next_instants(old, 2 * size + 3 * new_size)
+        if np.isin(times, ahead).all():
+            lookup[unknown] = size + np.searchsorted(ahead, times)
+            texts = np.array((axis := grown(old, size, int(lookup.max()) + 1)).labels, object)
+            texts[lookup[unknown]] = labels
+            return replace(axis, labels=tuple(texts)), places, lookup
+    lookup[unknown] = size + np.arange(len(unknown))
+    axis = _with_features_of(grown(old, size, size + len(labels), labels), new, unknown)
+    if old.instants is not None and times is not None:
+        axis = replace(axis, instants=np.append(old.instants, times), cycles=())
+    elif not (old.ordered and axis.is_numeric):
         return axis, places, lookup
-    order = np.argsort(keys, kind="stable")
-    ranks, (instants, features) = np.argsort(order).astype(np.int32), (None if each is None else each[order] for each in (axis.instants, axis.features))
-    return replace(axis, labels=tuple(axis.label(at) for at in order), instants=instants, features=features), ranks[places], ranks[lookup]  # type: ignore[arg-type]
+    axis, ranks = _in_order(axis)
+    return axis, ranks[places], ranks[lookup]
+
+
+def _with_features_of(axis: Axis, new: Axis, rows: Integers) -> Axis:
+    """Its last slices are those `rows` of another axis, whose features match its own by name."""
+    if axis.features is None or new.features is None:
+        return axis
+    features = axis.features.copy()
+    for column, name in enumerate(axis.feature_names):
+        if name in new.feature_names:
+            features[-len(rows) :, column] = new.features[rows, new.feature_names.index(name)]
+        elif "=" in name:  # a level that none of them has
+            features[-len(rows) :, column] = 0
+    return replace(axis, features=features)
+
+
+def _in_order(axis: Axis) -> tuple[Axis, Indices]:
+    """By its times or numbers; and where each slice has gone."""
+    order = np.argsort(
+        np.array(axis.labels, float) if axis.instants is None else axis.instants, kind="stable"
+    )
+    in_order = replace(
+        axis,
+        labels=tuple(axis.label(at) for at in order),
+        instants=None if axis.instants is None else axis.instants[order],
+        features=None if axis.features is None else axis.features[order],
+    )
+    return in_order, np.argsort(order).astype(np.int32)
 
 
 def appended(
@@ -107,17 +128,44 @@ def appended(
     if shape is None:
         reached = check_indices(indices, [MAX_AXIS_LENGTH] * old.order).max(0, initial=0) + 1
         shape = np.maximum(old.shape, reached).tolist()
-    if len(shape := check_shape(shape)) != old.order or any(map(int.__lt__, shape, old.shape)):
+    if len(shape := check_shape(shape)) != old.order or any(map(int.__lt__, shape, old.shape, strict=False)):
         raise InputError("shape", f"must be at least {' x '.join(map(str, old.shape))}; axes may only grow")
     if sum(shape) - sum(old.shape) > _MOST_EMPTY + 100 * len(
         new := check_observations(indices, values, shape)
     ):
         raise TooLargeError("shape", "adds far more slices than cells; check the indices")
-    for quantity, levels in old.axes[-1].levels.items():
-        if not np.isin(new.values[new.indices[:, -1] == quantity], range(len(levels))).all():
-            problem = f"{quote(old.axes[-1].label(quantity))} is a category, whose levels are 0 to {len(levels) - 1}"
+    return _with_known_levels(replace(new, axes=tuple(map(grown, old.axes, old.shape, shape, strict=True))))
+
+
+def _with_known_levels(cells: Observations) -> Observations:
+    for quantity, levels in (axis := cells.axes[-1]).levels.items():
+        if not np.isin(cells.values[cells.indices[:, -1] == quantity], range(len(levels))).all():
+            problem = f"{quote(axis.label(quantity))} is a category, whose levels are 0 to {len(levels) - 1}"
             raise InputError("values", problem)
-    return replace(new, axes=tuple(map(grown, old.axes, old.shape, shape)))
+    return cells
+
+
+def labelled(old: Observations, rows: Sequence[Sequence[object]], values: ArrayLike) -> Observations:
+    """A caller's cells by their labels, on axes that have just those labels. A known one is spelled as `old` has it."""
+    columns, axes, shape = [], [], []
+    for axis, size, labels in zip(old.axes, old.shape, label_columns(rows, old.axes, "labels"), strict=True):
+        if axis.labels is None:
+            columns.append(axis.locate(labels, size + _MOST_EMPTY))
+            axes.append(axis)
+            shape.append(int(columns[-1].max(initial=0)) + 1)
+            continue
+        found = zip(labels, axis.find_all(labels, size).tolist(), strict=True)
+        texts, column = np.unique(
+            [label_text(own) if at == UNKNOWN else axis.label(at) for own, at in found], return_inverse=True
+        )
+        columns.append(column.astype(np.int32))
+        places = axis.find_all(texts.tolist(), size).tolist()
+        levels = {index: axis.levels[place] for index, place in enumerate(places) if place in axis.levels}
+        axes.append(replace(axis.with_labels(texts.tolist()), levels=levels))
+        shape.append(max(len(texts), 1))
+    return _with_known_levels(
+        replace(check_observations(np.transpose(columns), values, shape), axes=tuple(axes))
+    )
 
 
 def with_cells(old: Observations, new: Observations) -> Observations:

@@ -55,14 +55,14 @@ class Observations:
     def quantity_name(self, index: int) -> str:
         return "value" if (axis := self.quantity_axis) is None else self.axes[axis].label(index)
 
-    def of_quantity(self, index: int) -> "Observations":
+    def of_quantity(self, index: int) -> Observations:
         return self.take(self.quantity_column()[0] == index)
 
-    def take(self, rows: Mask | Integers) -> "Observations":
+    def take(self, rows: Mask | Integers) -> Observations:
         chosen = np.flatnonzero(rows) if rows.dtype == bool else rows
         return replace(self, indices=self.indices.take(chosen, 0), values=self.values.take(chosen))
 
-    def transposed(self, order: Sequence[int]) -> "Observations":
+    def transposed(self, order: Sequence[int]) -> Observations:
         """The same cells, with axis `order[n]` as axis n."""
         if list(order) == sorted(order):
             return self

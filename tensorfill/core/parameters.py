@@ -44,7 +44,7 @@ def _as_features(given: Any) -> Any:
         given = dict(zip(given.index, given.to_numpy(), strict=True))
     try:
         rows = np.array(list(given.values()) if isinstance(given, dict) else given, float)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise ValueError("each slice needs a row of numbers, all of one length") from None
     if rows.ndim not in (1, 2) or not rows.size or np.any(np.abs(rows) > 1e100):
         raise ValueError("each slice needs a row of finite numbers, with null or NaN where one is missing")

@@ -6,9 +6,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from tensorfill.core.arrays import Floats, Integers
-from tensorfill.core.observations import Observations
-from tensorfill.core.parameters import Parameters
-from tensorfill.solver.monitor import Monitor
 from tensorfill.solver.predict.estimator import Estimator
 from tensorfill.solver.prepare.frame import Frame
 from tensorfill.solver.sampler.ensemble import Ensemble
@@ -34,14 +31,10 @@ class Memory:
     def frame(self, estimator: Estimator) -> Frame:
         return Frame(estimator.fold, estimator.quantities, self.slices)
 
-    def ensemble(self, estimator: Estimator, cells: Observations, most: int | None = None) -> Ensemble:
-        """The chains, or the `most` heaviest, at work on some of the model's standard `cells`."""
+    def ensemble(self, estimator: Estimator) -> Ensemble:
+        """The chains, at work on the model's cells."""
         assert self.chains is not None
-        parameters = Parameters.model_validate({})
-        task = Task.without_holdout(
-            self.frame(estimator).tidied(cells), parameters, Monitor(parameters, None)
-        )
-        ensemble = self.chains.first(most or len(self.chains.states)).resumed(task)
+        ensemble = self.chains.resumed(Task.plain(self.frame(estimator).tidied(estimator.standard)))
         for member in ensemble.members:
             member.chain.enter("sampling")
         return ensemble

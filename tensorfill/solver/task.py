@@ -32,17 +32,23 @@ class Task:
     is_binary: bool = False  # whether every value is one of two, which stand for 0 and 1
 
     @staticmethod
-    def of(cells: Observations, split: Split, parameters: Parameters, monitor: Monitor) -> "Task":
+    def of(cells: Observations, split: Split, parameters: Parameters, monitor: Monitor) -> Task:
         return Task(
             cells.take(split.kept), cells.take(split.held), split.parts, split.gap_count, parameters, monitor
         )
 
     @staticmethod
-    def without_holdout(cells: Observations, parameters: Parameters, monitor: Monitor) -> "Task":
+    def without_holdout(cells: Observations, parameters: Parameters, monitor: Monitor) -> Task:
         nothing = np.zeros(0, np.int64)
         return Task(cells, cells.take(nothing), nothing, 0, parameters, monitor)
 
-    def transposed(self, order: tuple[int, ...]) -> "Task":
+    @staticmethod
+    def plain(cells: Observations) -> Task:
+        """For work outside a fit, which has no limits and reports no progress."""
+        parameters = Parameters.model_validate({})
+        return Task.without_holdout(cells, parameters, Monitor(parameters, None))
+
+    def transposed(self, order: tuple[int, ...]) -> Task:
         return replace(self, kept=self.kept.transposed(order), held=self.held.transposed(order))
 
 
@@ -59,7 +65,7 @@ class Solution:
     members: Mapping[str, float] = field(default_factory=dict)
     rounding_error: float = 0.0
     warnings: tuple[str, ...] = ()
-    chains: "SavedChains | None" = None
+    chains: SavedChains | None = None
 
 
 # Carries on with all the cells, keeping the choices that the holdout made. It is called only if there was a
@@ -74,4 +80,4 @@ class Method:
     solve: Callable[[Task], tuple[Solution, Resume]]
     has_priors: bool = False  # with which it can estimate an empty slice from its neighbours
     improved: bool = False  # whether links, nearby cells and the simple rules may improve its estimates
-    reduce: "Reduction | None" = None  # from its chains' mean to its model, if that is more than a train
+    reduce: Reduction | None = None  # from its chains' mean to its model, if that is more than a train

@@ -30,7 +30,8 @@ FRESH_SHARE = 0.8
 class Attempt:
     job_id: str
     number: int
-    dataset: str | None
+    dataset: str | None  # whose cells it fits, unless it has its own
+    is_update: bool
     stored_parameters: Mapping[str, Any]
     first_event: int  # the number of its `started` event, from which its iterations count on
 
@@ -83,7 +84,14 @@ class Attempts:
                 sa.insert(events), {"job": job.id, "number": job.last_event, "kind": "started", "data": data}
             )
         log.info("job=%s attempt=%d started on %s", job.id, job.attempt, worker)
-        return Attempt(job.id, job.attempt, job.dataset, job.parameters, job.last_event)
+        return Attempt(
+            job.id,
+            job.attempt,
+            None if job.updates else job.dataset,
+            bool(job.updates),
+            job.parameters,
+            job.last_event,
+        )
 
     def is_fresh(self, attempt: Attempt) -> bool:
         """Whether the attempt is the running one, with too much of its lease left to need renewing."""

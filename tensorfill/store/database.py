@@ -133,7 +133,7 @@ def _url(settings: Settings) -> sa.URL:
         raise InputError(VARIABLE, "must start with postgresql:// or sqlite:///")
     try:
         return sa.make_url(with_quoted_password(text))
-    except (ValueError, sa.exc.ArgumentError):
+    except ValueError, sa.exc.ArgumentError:
         raise InputError(VARIABLE, "should look like postgresql://user:password@host:5432/database") from None
 
 

@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Collection
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import sqlalchemy as sa
 
@@ -22,6 +22,9 @@ from tensorfill.store.schema import datasets, events, jobs
 from tensorfill.store.settings import Settings
 from tensorfill.store.space import Space
 
+if TYPE_CHECKING:
+    from tensorfill.model import Model
+
 log = logging.getLogger(__name__)
 
 
@@ -32,6 +35,10 @@ class Submission:
     name: str | None = None
     idempotency_key: str | None = None
     request_digest: str | None = None  # tells a retry from another request under the same key
+    # For a job that adds cells to another's, and whose `source` has them all:
+    updates: str | None = None
+    dataset: str | None = None  # where the added cells came from
+    earlier: Model | None = None  # to go on from; with none, the cells are fitted afresh
 
 
 class Jobs:
@@ -45,6 +52,7 @@ class Jobs:
             return self._insert(owner, job_id, submission, size=0)
         admit(self._settings, source.shape, len(source), submission.parameters)
         size = source.indices.nbytes + source.values.nbytes
+        size *= 1 if submission.earlier is None else 2
         with self._database.read() as connection:
             if earlier := self._earlier_job(connection, owner, submission):
                 return earlier
@@ -52,6 +60,9 @@ class Jobs:
         with self._space.staging(records.job_folder(job_id)):
             with self._blobs.write(records.cells_key(job_id)) as file:
                 write_cells(file, source)
+            if submission.earlier is not None:
+                with self._blobs.write(records.earlier_key(job_id)) as file:
+                    submission.earlier.save(file)
             job = self._insert(owner, job_id, submission, size)
         if job.id != job_id:
             self._space.clear(records.job_folder(job_id))
@@ -67,13 +78,16 @@ class Jobs:
                 admit(self._settings, shape, observed, parameters)
             else:
                 shape, observed = source.shape, len(source)
+                if submission.dataset is not None:  # It may have been deleted meanwhile.
+                    _dataset_size(connection, owner, submission.dataset)
             self._check_caps(connection, owner, size)
             values = {
                 "id": job_id,
                 "owner": owner,
                 "name": submission.name,
                 "status": "queued",
-                "dataset": source if isinstance(source, str) else None,
+                "dataset": source if isinstance(source, str) else submission.dataset,
+                "updates": submission.updates,
                 "shape": shape,
                 "observed": observed,
                 "method": parameters.method,
@@ -120,7 +134,7 @@ class Jobs:
         return row.status, row.attempt
 
     def cells(self, job_id: str) -> Observations:
-        """The cells that came with a job which has no data set."""
+        """The cells that came with a job which has no data set, or all those of an update."""
         with self._blobs.open(records.cells_key(job_id)) as file:
             return read_cells(file)
 

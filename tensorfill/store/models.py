@@ -2,6 +2,7 @@
 
 import threading
 import time
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, BinaryIO
 
@@ -12,7 +13,7 @@ from tensorfill.core.errors import InputError
 from tensorfill.store.blobs import Blobs
 from tensorfill.store.errors import ConflictError, NotFoundError
 from tensorfill.store.jobs import Jobs
-from tensorfill.store.records import UNFINISHED, model_key
+from tensorfill.store.records import UNFINISHED, earlier_key, model_key
 
 if TYPE_CHECKING:
     from tensorfill.model import Model
@@ -25,7 +26,7 @@ OVERHEAD_BYTES = 200_000
 
 @dataclass
 class _Entry:
-    model: "Model"
+    model: Model
     size: int
     checked_at: float
 
@@ -40,12 +41,12 @@ class Models:
         # Requests that miss together load once, and mostly leave other jobs' loads alone.
         self._load_locks = [threading.Lock() for _ in range(16)]
 
-    def peek(self, owner: str, job_id: str) -> "Model | None":
+    def peek(self, owner: str, job_id: str) -> Model | None:
         """The model, if giving it takes no I/O and no lock."""
         entry = self._cached(owner, job_id)
         return entry.model if entry and time.monotonic() - entry.checked_at < TRUST_SECONDS else None
 
-    def get(self, owner: str, job_id: str) -> "Model":
+    def get(self, owner: str, job_id: str) -> Model:
         try:
             key = self.key(owner, job_id)
         except NotFoundError:
@@ -55,6 +56,12 @@ class Models:
             return self._remember(owner, job_id, entry)
         with self._load_locks[hash(job_id) % len(self._load_locks)]:
             return self._remember(owner, job_id, self._cached(owner, job_id) or self._load(key))
+
+    def earlier(self, job_id: str) -> Model | None:
+        """The model that an update goes on from. An update that is run again has none."""
+        with suppress(NotFoundError), self._blobs.open(earlier_key(job_id)) as file:
+            return tensorfill.load(file)
+        return None
 
     def open(self, owner: str, job_id: str) -> BinaryIO:
         """The model file."""
@@ -92,7 +99,7 @@ class Models:
         model.query(model.observations.indices[:1], 0.9 if model.report.holdout else None)
         return _Entry(model, model.nbytes + OVERHEAD_BYTES, time.monotonic())
 
-    def _remember(self, owner: str, job_id: str, entry: _Entry) -> "Model":
+    def _remember(self, owner: str, job_id: str, entry: _Entry) -> Model:
         entry.checked_at = time.monotonic()
         with self._entries_lock:
             self._entries[owner, job_id] = entry

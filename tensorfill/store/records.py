@@ -29,6 +29,9 @@ class JobSummaryRecord(BaseModel):
     name: str | None
     status: Status
     dataset: str | None = Field(description="The data set that it fits, unless the cells came with the job.")
+    updates: str | None = Field(
+        description="The job to whose cells it adds its own, or those of its data set."
+    )
     shape: list[int]
     observed: int = Field(description="The number of observed cells.")
     method: SkipValidation[Method]  # Another version may have other methods.
@@ -77,6 +80,11 @@ def job_folder(job_id: str) -> str:
 
 def cells_key(job_id: str) -> str:
     return f"{job_folder(job_id)}/cells.npz"
+
+
+def earlier_key(job_id: str) -> str:
+    """An update has its own copy of the model that it goes on from, so that the earlier job may be deleted."""
+    return f"{job_folder(job_id)}/earlier.npz"
 
 
 def attempt_folder(job_id: str, attempt: int) -> str:

@@ -29,6 +29,7 @@ jobs = sa.Table(
     sa.Column("name", sa.Text),
     sa.Column("status", sa.Text, nullable=False),
     sa.Column("dataset", sa.Text, sa.ForeignKey("datasets.id"), index=True),
+    sa.Column("updates", sa.Text),  # the job to whose cells this one's were added; it may be gone
     sa.Column("shape", sa.JSON, nullable=False),
     sa.Column("observed", sa.BigInteger, nullable=False),
     sa.Column("method", sa.Text, nullable=False),

@@ -65,7 +65,9 @@ class FillSummary(_Record):
     cells_masked: int = Field(
         default=0, description="Cells that a grid's own mask excludes, which stay empty."
     )
-    cells_refilled: int = Field(default=0, description="Suspect cells that were replaced. They count as filled.")
+    cells_refilled: int = Field(
+        default=0, description="Suspect cells that were replaced. They count as filled."
+    )
     cells_guarded: int = Field(
         default=0, description="Cells of text that got an apostrophe, to be no formulas."
     )
@@ -74,7 +76,7 @@ class FillSummary(_Record):
         return {_header(name): str(count) for name, count in self}
 
     @classmethod
-    def from_headers(cls, headers: Mapping[str, str]) -> "FillSummary":
+    def from_headers(cls, headers: Mapping[str, str]) -> FillSummary:
         return cls(
             **{name: int(headers[_header(name)]) for name in cls.model_fields if _header(name) in headers}
         )

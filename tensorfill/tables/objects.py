@@ -57,7 +57,7 @@ def _as_array(data: Any) -> Any:
     try:
         array = np.asarray(data)
         return array.astype(np.float64) if array.dtype == object else array  # None is a gap.
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise InputError("data", "must be a rectangular array of numbers, with NaN in its gaps") from None
 
 

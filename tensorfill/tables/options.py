@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, field_validator
 
@@ -141,10 +141,7 @@ class Limits:
             raise TooLargeError("file", problem)
 
 
-Options = TypeVar("Options", bound=_Options)
-
-
-def take_options(kind: type[Options], given: dict[str, Any]) -> Options:
+def take_options[Options: _Options](kind: type[Options], given: dict[str, Any]) -> Options:
     """Remove the options of this kind from `given`, and check them."""
     try:
         return kind.model_validate({name: given.pop(name) for name in kind.model_fields if name in given})
@@ -166,7 +163,10 @@ def each_draw(options: FillOptions, draws: int | None) -> list[FillOptions]:
     """The options of each of so many completed tables, or of the one."""
     if draws is None:
         return [options]
-    found = [options.model_copy(update={"draw": number}) for number in range(check_count("draws", draws, most=10_000))]
+    found = [
+        options.model_copy(update={"draw": number})
+        for number in range(check_count("draws", draws, most=10_000))
+    ]
     found[0].check()
     return found
 

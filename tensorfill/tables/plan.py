@@ -85,14 +85,14 @@ class Roles(_Decided):
     nested: tuple[int, int] | None = None  # two axes that together are a time, such as years and their weeks
 
     @staticmethod
-    def of_cells(order: int, layout: Layout) -> "Roles":
+    def of_cells(order: int, layout: Layout) -> Roles:
         """A column for each axis, and then the value."""
         return Roles(axes=[(column,) for column in range(order)], values=[order], layout=layout)
 
-    def with_numbers(self, numbers: list[int]) -> "Roles":
+    def with_numbers(self, numbers: list[int]) -> Roles:
         return self.model_copy(update={"values": numbers + self.categories})
 
-    def with_categories(self, categories: list[int]) -> "Roles":
+    def with_categories(self, categories: list[int]) -> Roles:
         return self.model_copy(update={"values": self.numbers + categories, "categories": categories})
 
     @property

@@ -26,7 +26,7 @@ class Line(list[str]):
     cells: Sequence[Any] | None = None  # in a worksheet, in their own types
 
     @staticmethod
-    def of(texts: Iterable[str], text: str | None = None, cells: Sequence[Any] | None = None) -> "Line":
+    def of(texts: Iterable[str], text: str | None = None, cells: Sequence[Any] | None = None) -> Line:
         line = Line(texts)
         line.text, line.cells = text, cells
         return line
@@ -52,7 +52,7 @@ class Style:
     def margins(self) -> TextRows:
         return [*self.titles, *self.units, *self.inner.values(), *self.footers]
 
-    def with_margins(self, change: Callable[[Sequence[str]], Sequence[str]]) -> "Style":
+    def with_margins(self, change: Callable[[Sequence[str]], Sequence[str]]) -> Style:
         titles, units, footers = (list(map(change, rows)) for rows in (self.titles, self.units, self.footers))
         inner = {number: change(row) for number, row in self.inner.items()}
         return replace(self, titles=titles, units=units, inner=inner, footers=footers)
@@ -99,7 +99,7 @@ class Table:
     def name(self, column: int) -> str:
         return self.headers[column].strip() or f"column_{column + 1}"
 
-    def in_memory(self) -> "Table":
+    def in_memory(self) -> Table:
         """The same table, which outlasts its file."""
         return replace(self, frame=self.collect(self.frame).lazy(), with_numbers=None)
 

@@ -4,7 +4,6 @@ import logging
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
-from typing import TypeVar
 
 from tenacity import (
     Retrying,
@@ -26,7 +25,6 @@ from tensorfill.worker.heartbeat import AttemptOverError, Heartbeat
 
 log = logging.getLogger(__name__)
 
-T = TypeVar("T")
 
 RETRY_SECONDS = 0.5
 OUTAGE_SECONDS = 600  # how long a worker holds on to its work while the database or the storage is away
@@ -69,7 +67,12 @@ def _fit_and_save(store: Store, attempt: Attempt, heartbeat: Heartbeat) -> tuple
     parameters = attempt.parameters
     if parameters.time_limit is None:
         parameters = parameters.model_copy(update={"time_limit": store.settings.max_fit_seconds})
-    model = fit_observations(cells, parameters, heartbeat.record)
+    if attempt.is_update and (
+        earlier := _outlast_outage(partial(store.models.earlier, attempt.job_id), heartbeat.check)
+    ):
+        model = earlier.refined(cells, heartbeat.record)
+    else:
+        model = fit_observations(cells, parameters, heartbeat.record)
     return model.report, _outlast_outage(partial(_save, store, attempt, model), heartbeat.check)
 
 
@@ -79,7 +82,7 @@ def _save(store: Store, attempt: Attempt, model: Model) -> int:
         return file.tell()
 
 
-def _outlast_outage(call: Callable[[], T], check: Callable[[], None] = lambda: None) -> T:
+def _outlast_outage[T](call: Callable[[], T], check: Callable[[], None] = lambda: None) -> T:
     """Repeat `call` while what it needs is away. A full disk will not pass by itself, so that is raised."""
     return Retrying(
         before=lambda _: check(),

@@ -39,3 +39,9 @@ def test_the_examples_of_python_and_the_command_line_run(shell, server, tmp_path
 def test_every_option_is_in_the_manual():
     rows = re.findall(r"^\| `(\w+)` \|", (ROOT / "docs/files.md").read_text(), re.MULTILINE)
     assert set(rows) >= {*ReadOptions.model_fields, *FillOptions.model_fields}
+
+
+def test_the_recipes_run(shell, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    exec("\n".join(examples("docs/recipes.md", "python")), {})
+    assert re.search(r"^north,2024-03,[\d.]+,[\d.]+,[\d.]+$", shell("docs/recipes.md"), re.MULTILINE)

@@ -5,9 +5,12 @@ from datetime import datetime, timedelta
 from types import SimpleNamespace
 
 import numpy as np
+import pandas as pd
 import polars as pl
+from scipy.signal import lfilter
 
 from tensorfill.archive import dataset_file
+from tensorfill.tables.fill.filler import Filler
 from tensorfill.tables.fill.writers import filled_file
 from tensorfill.tables.options import FillOptions, Limits, ReadOptions
 from tensorfill.tables.read.placing import Placed
@@ -53,9 +56,9 @@ def filled_copy(path, format="csv", estimate=625.0, **options):
         return SimpleNamespace(values=np.full(len(cells), float(estimate)), lower=None, upper=None)
 
     parsed = read_file(path, path.name, ReadOptions(**options), Limits())
-    observed = parsed.dataset.observations
-    model = SimpleNamespace(shape=observed.shape, axes=observed.axes, observations=observed, fill=fill)
-    return filled_file(model, parsed.placed, format, FillOptions(), Limits())
+    return filled_file(
+        Filler(parsed.dataset.observations, fill), parsed.placed, format, FillOptions(), Limits()
+    )
 
 
 def copy_of(*arguments, **options):
@@ -95,3 +98,14 @@ def stations(hours=96, count=6, hidden=0.15):
     times = [datetime(2024, 5, 1) + timedelta(hours=hour) for hour in range(hours)]
     columns = {f"{1001 + n:06}": pl.Series(seen[:, n], nan_to_null=True) for n in range(count)}
     return pl.DataFrame({"time": times, **columns}), truth
+
+
+def meters(days=40, count=5, seed=0):
+    """Hourly readings as a pandas frame, with a daily cycle and slow drifts: whole, and with outages of half a day."""
+    rng, hours = np.random.default_rng(seed), 24 * days
+    drifts = lfilter([0.25], [1, -0.97], rng.standard_normal((hours, count + 1)), axis=0)
+    cycle = np.outer(np.sin(np.arange(hours) * np.pi / 12), rng.uniform(2, 4, count))
+    values = 20 + cycle + drifts[:, :1] + drifts[:, 1:] + rng.normal(0, 0.05, (hours, count))
+    times = pd.date_range("2024-03-01", periods=hours, freq="h", name="time")
+    truth = pd.DataFrame(values, times, [f"m{number}" for number in range(count)])
+    return truth, truth.mask(np.repeat(rng.random((hours // 12, count)) < 0.15, 12, 0))

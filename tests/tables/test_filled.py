@@ -27,7 +27,7 @@ def rows_of(path, separator=","):
 def test_observed_cells_come_back_as_written_and_gaps_as_the_model_answers(tmp_path):
     content = WIDE.replace("1.5", "1.50").replace("1022", "1.022e3").replace(",,", ",NA,")
     path, result = fill(tmp_path, content)
-    first, second = map(round, result.model.predict([[1, 0], [3, 1]]), (2, 3))
+    first, second = map(round, result.model.predict([[1, 0], [3, 1]]), (2, 3), strict=False)
     assert path.read_text() == content.replace(",NA,", f",{first},").replace(",\n", f",{second}\n")
     assert result.summary.cells_filled == 2
 

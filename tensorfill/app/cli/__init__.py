@@ -2,6 +2,7 @@
 
 import typer
 
+from tensorfill.app.cli import questions
 from tensorfill.app.cli.impute import impute
 from tensorfill.app.cli.model_options import CommandWithModelOptions
 from tensorfill.app.cli.serve import serve
@@ -18,6 +19,8 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 app.command(cls=CommandWithModelOptions)(impute)
+for question in (questions.total, questions.top, questions.sample, questions.suspects):
+    app.command()(question)
 app.command()(serve)
 app.command()(worker)
 app.command()(token)

@@ -20,8 +20,9 @@ _MOST_QUANTITIES = 20
 class Display:
     """Progress goes to standard error: as a bar on a terminal, and elsewhere as a line now and then."""
 
-    def __init__(self, source: Path, output: Path, quiet: bool) -> None:
-        self._source, self._output, self._quiet = source, output, quiet
+    def __init__(self, source: Path, outputs: list[Path], quiet: bool) -> None:
+        self._source, self._quiet = source, quiet
+        self._output = " to ".join(dict.fromkeys([str(outputs[0]), str(outputs[-1])]))
         self._bar = _new_bar() if sys.stderr.isatty() and not quiet else None
         self._holdout_rmse: float | None = None
         self._line_due = 0.0
@@ -68,6 +69,10 @@ class Display:
         if summary.gaps_left_out:
             remedy = "--rows=all adds their rows, within a limit; --save-model lets you query any"
             self.say(f"  Left out {counted(summary.gaps_left_out, 'gap')} that no row holds: {remedy}.")
+        if summary.cells_refilled:
+            self.say(
+                f"  Replaced {counted(summary.cells_refilled, 'suspect reading')}, which --mark shows as filled."
+            )
         if summary.cells_masked:
             self.say(f"  Left {counted(summary.cells_masked, 'cell')} empty, which the file's mask excludes.")
         if summary.cells_guarded:
@@ -83,7 +88,7 @@ class Display:
             print(printable(f"Warning: {warning}"), file=sys.stderr)
 
 
-def _new_bar() -> "rich.progress.Progress":
+def _new_bar() -> rich.progress.Progress:
     from rich import console, progress
 
     columns = (

@@ -43,6 +43,18 @@ def impute(
             metavar="FILE", exists=True, dir_okay=False, help="Fill new rows with a saved model, with no fit."
         ),
     ] = None,
+    update: Annotated[
+        str | None,
+        typer.Option(
+            metavar="MODEL", help="Add IN's cells to a saved model or, with --server, to a job, and fill IN."
+        ),
+    ] = None,
+    draws: Annotated[
+        int | None,
+        typer.Option(
+            metavar="N", min=1, help="Write N completed copies, each a joint draw: OUT-0, OUT-1, ..."
+        ),
+    ] = None,
     quiet: Annotated[bool, typer.Option("--quiet", "-q", help="Print only warnings and errors.")] = False,
 ) -> None:
     """Fill the gaps in one file, and say how far to trust the result."""
@@ -50,7 +62,7 @@ def impute(
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)
     from tensorfill.app.cli.display import Display
-    from tensorfill.tables.fill.output import check_writable
+    from tensorfill.tables.fill.output import check_writable, numbered_outputs
 
     try:
         if not source.is_file():
@@ -62,7 +74,13 @@ def impute(
                 raise InputError("model", "works locally, so leave out --server")
             check_writable(output, "output", model)
             context.obj["model"] = tensorfill.load(model)
-        with Display(source, output, quiet) as display:
+        if update is not None and server is None:
+            check_writable(output, "output", Path(update))
+        context.obj |= {
+            "draws": draws,
+            "update": tensorfill.load(update) if update and server is None else update,
+        }
+        with Display(source, numbered_outputs(output, draws), quiet) as display:
             if server is None:
                 _run_locally(source, output, save_model, context.obj, display)
             else:
@@ -82,7 +100,7 @@ def _with_flags(problem: str, context: typer.Context) -> str:
 
 
 def _run_locally(
-    source: Path, output: Path, model_path: Path | None, options: dict[str, Any], display: "Display"
+    source: Path, output: Path, model_path: Path | None, options: dict[str, Any], display: Display
 ) -> None:
     from tensorfill.imputing import impute_file
 
@@ -98,18 +116,28 @@ def _run_on_server(
     output: Path,
     model_path: Path | None,
     options: dict[str, Any],
-    display: "Display",
+    display: Display,
 ) -> None:
     from tensorfill.client import Client
-    from tensorfill.tables.fill.output import output_format
-    from tensorfill.tables.options import split_options
+    from tensorfill.tables.fill.output import numbered_outputs, output_format
+    from tensorfill.tables.options import each_draw, split_options
 
-    reading, filling, parameters = (part.model_dump(exclude_unset=True) for part in split_options(options))
-    output_format(output, source)
+    draws, update = options.pop("draws"), options.pop("update")
+    reading, filling, parameters = split_options(options)
+    copies = dict(zip(numbered_outputs(output, draws), each_draw(filling, draws), strict=True))
+    for each in copies:
+        output_format(each, source)
+    if update is not None and parameters.model_fields_set:
+        raise InputError(
+            min(parameters.model_fields_set), "has no effect, because the earlier job's parameters stand"
+        )
     with Client(url) as client:
-        dataset = client.upload(source, **reading)
+        dataset = client.upload(source, like=update, **reading.model_dump(exclude_unset=True))
         display.reading(dataset)
-        job = client.submit(dataset, name=dataset.name, **parameters)
+        if update is None:
+            job = client.submit(dataset, name=dataset.name, **parameters.model_dump(exclude_unset=True))
+        else:
+            job = client.update(update, dataset)
         display.say(f"Job: {client.url}{job.links['dashboard']}")
         try:
             job = client.wait(job, display.progress)
@@ -117,7 +145,8 @@ def _run_on_server(
             with suppress(TensorfillError):
                 client.cancel(job)
             raise
-        summary = client.download(job, output, **filling)
+        for each, own in copies.items():
+            summary = client.download(job, each, **own.model_dump(exclude_defaults=True))
         if model_path is not None:
             client.download(job, model_path, "model")
     assert job.report is not None

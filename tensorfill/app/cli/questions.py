@@ -8,12 +8,24 @@ import typer
 
 from tensorfill.core.errors import InputError
 
-Source = Annotated[str, typer.Argument(metavar="MODEL", help="A file from --save-model or, with --server, a job's id.")]
-Server = Annotated[str | None, typer.Option(metavar="URL", help="Ask this service. local is your own tensorfill serve.")]
-Where = Annotated[list[str] | None, typer.Option(metavar="AXIS=LABEL", help="Only this label, or FIRST..LAST. May be repeated.")]
+Source = Annotated[
+    str, typer.Argument(metavar="MODEL", help="A file from --save-model or, with --server, a job's id.")
+]
+Server = Annotated[
+    str | None, typer.Option(metavar="URL", help="Ask this service. local is your own tensorfill serve.")
+]
+Where = Annotated[
+    list[str] | None,
+    typer.Option(metavar="AXIS=LABEL", help="Only this label, or FIRST..LAST. May be repeated."),
+]
 CellsFile = Annotated[
     Path | None,
-    typer.Option(metavar="FILE", exists=True, dir_okay=False, help="Only these cells: CSV with a column of labels for each axis."),
+    typer.Option(
+        metavar="FILE",
+        exists=True,
+        dir_okay=False,
+        help="Only these cells: CSV with a column of labels for each axis.",
+    ),
 ]
 Level = Annotated[float, typer.Option(help="The chance of the interval.")]
 
@@ -35,7 +47,10 @@ def sample(
 
 def total(
     source: Source,
-    by: Annotated[list[str] | None, typer.Option(metavar="AXIS", help="A total for each label, or for each of time:month and the like.")] = None,
+    by: Annotated[
+        list[str] | None,
+        typer.Option(metavar="AXIS", help="A total for each label, or for each of time:month and the like."),
+    ] = None,
     where: Where = None,
     cells: CellsFile = None,
     level: Level = 0.9,
@@ -50,13 +65,21 @@ def top(
     source: Source,
     k: Annotated[int, typer.Option("-k", "--k", help="How many.")] = 10,
     by: Annotated[str, typer.Option(metavar="highest|lowest|uncertain")] = "highest",
-    fixed: Annotated[list[str] | None, typer.Option(metavar="AXIS=LABEL", help="Hold this axis. May be repeated.")] = None,
+    fixed: Annotated[
+        list[str] | None, typer.Option(metavar="AXIS=LABEL", help="Hold this axis. May be repeated.")
+    ] = None,
     among: CellsFile = None,
     level: Level = 0.9,
     server: Server = None,
 ) -> None:
     """List the highest, lowest or most uncertain gaps."""
-    body = {"k": k, "by": by, "fixed": _pairs(fixed, "fixed"), "among": among and _read_cells(among)[1], "level": level}
+    body = {
+        "k": k,
+        "by": by,
+        "fixed": _pairs(fixed, "fixed"),
+        "among": among and _read_cells(among)[1],
+        "level": level,
+    }
     answer = _ask(source, server, "top", body)
     _print(answer, {"value": answer["values"], "lower": answer["lower"], "upper": answer["upper"]})
 
@@ -121,5 +144,7 @@ def _print(answer: dict[str, Any], numbers: dict[str, Any]) -> None:
     numbers = {name: list(map(float, column)) for name, column in numbers.items() if column is not None}
     writer, rows = csv.writer(sys.stdout, lineterminator="\n"), list(zip(*numbers.values(), strict=True))
     labels = [[*(answer.get("axes") or ()), *numbers], *(answer.get("labels") or [[]] * len(rows))]
-    for texts, row in zip(formulas.in_rows(formulas.guarded, labels), [(), *rows], strict=True):
-        writer.writerow([*map(printable, texts), *(f"{number:.10g}" for number in row)])
+    for texts, row in zip(labels, [(), *rows], strict=True):
+        writer.writerow(
+            [*map(printable, formulas.in_row(formulas.guarded, texts)), *(f"{number:.10g}" for number in row)]
+        )

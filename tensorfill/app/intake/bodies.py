@@ -8,7 +8,7 @@ import hashlib
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 from pydantic import BaseModel, ConfigDict, Field, SkipValidation, ValidationError
 
@@ -18,6 +18,7 @@ from tensorfill.core.arrays import Indices
 from tensorfill.core.axes import Axis
 from tensorfill.core.checks import Duplicates, check_indices, check_observations, check_parameters
 from tensorfill.core.errors import InputError, TooLargeError
+from tensorfill.core.growth import with_features
 from tensorfill.core.observations import Observations
 from tensorfill.core.parameters import MAX_AXIS_LENGTH, MAX_ORDER, Parameters
 
@@ -40,9 +41,6 @@ class Body(BaseModel):
     model_config = ConfigDict(extra="forbid", strict=True, defer_build=True)
 
 
-B = TypeVar("B", bound=Body)
-
-
 def refuse_many_rows(text: bytes, most: int, limit: str) -> None:
     """Before they are parsed. `limit` is as `Settings.stated` gives it. One array holds the rows."""
     if text.count(b"[") > most + 1 and len(openings(text)) > most + 1:
@@ -53,7 +51,7 @@ def too_many_rows(limit: str) -> TooLargeError:
     return TooLargeError("indices", f"has more rows than the limit of {limit}; ask in batches")
 
 
-def parse(kind: type[B], text: bytes, **readers: Callable[[Any], Any]) -> B:
+def parse[B: Body](kind: type[B], text: bytes, **readers: Callable[[Any], Any]) -> B:
     """In the result, `indices` and `values` may be arrays, and other fields what their `readers` give."""
     rest, arrays = split_arrays(text.removeprefix(codecs.BOM_UTF8), **readers)
     try:
@@ -73,8 +71,29 @@ def first_fault(faults: Sequence[Mapping[str, Any]]) -> InputError:
     return InputError(str(field)[:LONGEST_FIELD], f"row {rows[0]}: {message}" if rows else message, rows)
 
 
+class Append(Body):
+    """Give a `dataset`, or `values` with `indices` or `labels`. A new value replaces an old one."""
+
+    dataset: Id | None = None
+    indices: IndexRows | None = None
+    labels: LabelRows | None = Field(None, description="A row for each cell. Labels may be new.")
+    values: Values | None = None
+    shape: Shape | None = Field(
+        None, description="With `indices`. By default, the axes grow as far as they need."
+    )
+
+    def check(self) -> None:
+        has_cells = self.indices is not None or self.labels is not None
+        if sum(each is not None for each in (self.dataset, self.indices, self.labels)) != 1 or has_cells == (
+            self.values is None
+        ):
+            raise InputError("append", "give a dataset, or values with either indices or labels")
+        if self.shape is not None and self.indices is None:
+            raise InputError("append", "takes a shape only with indices")
+
+
 class JobRequest(Body):
-    """Give the cells (`shape`, `indices` and `values`), or a `dataset`, or a `job` to run again."""
+    """Give the cells (`shape`, `indices` and `values`), or a `dataset`, or a `job` to run again or to `append` to."""
 
     model_config = ConfigDict(
         json_schema_extra={
@@ -97,6 +116,7 @@ class JobRequest(Body):
     )
     dataset: Id | None = Field(None, description="The id of an uploaded data set.")
     job: Id | None = Field(None, description="The id of a job whose cells to fit again.")
+    append: Append | None = Field(None, description="More cells for that job. They make a new one.")
     parameters: SkipValidation[Parameters | None] = None
     name: Text | None = None
 
@@ -111,6 +131,7 @@ class CheckedJobRequest:
     parameters: Parameters | None
     name: str | None
     digest: str
+    append: bytes | None = None  # an `Append` as JSON, which passes between processes quickly
 
 
 def parse_job(text: bytes) -> CheckedJobRequest:
@@ -128,8 +149,19 @@ def parse_job(text: bytes) -> CheckedJobRequest:
         cells = check_observations(body.indices, body.values, body.shape, body.duplicates)
     elif has_cells:
         raise InputError(next(name for name, part in parts.items() if part is None), "is required")
+    if cells is not None and parameters is not None and parameters.features is not None:  # They may be large.
+        cells = with_features(cells, parameters.features)
+        parameters = check_parameters(
+            {name: value for name, value in (given or {}).items() if name != "features"}
+        )
+    append = None
+    if body.append is not None:
+        body.append.check()
+        if body.job is None or parameters is not None:
+            raise InputError("append", "needs a job, whose parameters it keeps")
+        append = body.append.model_dump_json().encode()
     digest = hashlib.sha256(text).hexdigest()
-    return CheckedJobRequest(cells, body.dataset, body.job, parameters, body.name, digest)
+    return CheckedJobRequest(cells, body.dataset, body.job, parameters, body.name, digest, append)
 
 
 class QueryRequest(Body):

@@ -24,7 +24,7 @@ def split_arrays(text: bytes, **others: Callable[[msgspec.Raw], Any]) -> tuple[b
         arrays = {name: read(fields[name]) for name, read in (_READERS | others).items() if name in fields}
     except InputError:
         raise
-    except (msgspec.DecodeError, ValueError, RecursionError):
+    except msgspec.DecodeError, ValueError, RecursionError:
         return text, {}
     return msgspec.json.encode(fields | dict.fromkeys(arrays, ())), arrays
 

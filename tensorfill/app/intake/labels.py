@@ -18,7 +18,7 @@ class LabelTable:
     codes: Indices  # rows x axes
 
     @staticmethod
-    def of(blocks: Iterable[Sequence[Sequence[object]]], axes: Sequence[Axis], argument: str) -> "LabelTable":
+    def of(blocks: Iterable[Sequence[Sequence[object]]], axes: Sequence[Axis], argument: str) -> LabelTable:
         """`blocks` are runs of rows."""
         known: list[dict[object, int]] = [{} for _ in axes]
         codes, start = [np.zeros((0, len(axes)), np.int32)], 0

@@ -3,12 +3,9 @@
 import gc
 from collections.abc import Callable
 from pathlib import Path
-from typing import TypeVar
 
 from tensorfill.app.intake.bodies import JobRequest
 from tensorfill.worker.process import end_with_parent, yield_to_requests
-
-T = TypeVar("T")
 
 
 def prepare() -> None:
@@ -19,7 +16,7 @@ def prepare() -> None:
     gc.disable()  # it would walk a body's millions of lists again and again while they are made
 
 
-def parse_file(path: Path, parse: Callable[[bytes], T]) -> T:
+def parse_file[T](path: Path, parse: Callable[[bytes], T]) -> T:
     try:
         return parse(path.read_bytes())
     finally:

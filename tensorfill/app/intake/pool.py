@@ -9,15 +9,12 @@ from concurrent.futures.process import BrokenProcessPool
 from contextlib import suppress
 from functools import partial
 from time import monotonic
-from typing import TypeVar
 
 import psutil
 from pebble import ProcessExpired, ProcessPool
 
 from tensorfill.core.errors import TooLargeError
 from tensorfill.store.settings import Settings
-
-T = TypeVar("T")
 
 PROCESSES, FOR_EACH_OWNER = 4, 2
 WATCH_SECONDS = 0.02
@@ -45,7 +42,7 @@ class Pool:
         for process in self._processes:
             process.end()
 
-    async def run(self, owner: str, field: str, work: Callable[[], T]) -> T:
+    async def run[T](self, owner: str, field: str, work: Callable[[], T]) -> T:
         """`work` and its result must survive pickling. `field` is the part of the request that a refusal blames."""
         async with self._turns[owner]:
             slot = await self._free_slots.get()
@@ -54,7 +51,7 @@ class Pool:
             finally:
                 self._free_slots.put_nowait(slot)
 
-    async def _run_in(self, slot: int, field: str, work: Callable[[], T]) -> T:
+    async def _run_in[T](self, slot: int, field: str, work: Callable[[], T]) -> T:
         settings = self._settings
         if not await self._processes[slot].is_fit(settings.max_task_bytes // 2):
             await self._replace(slot)
@@ -69,7 +66,7 @@ class Pool:
             problem = (
                 f"needs more memory than this server has for it, at most {settings.stated('max_task_bytes')}"
             )
-        except (ProcessExpired, BrokenProcessPool):
+        except ProcessExpired, BrokenProcessPool:
             problem = (
                 "ended the process that worked on it, most likely by needing more memory than the server has"
             )
@@ -97,7 +94,7 @@ class _Process:
                 return bool((await self._found()).memory_info().rss < most_bytes)
         return False
 
-    async def run(self, work: Callable[[], T], most_bytes: int, seconds: float) -> T:
+    async def run[T](self, work: Callable[[], T], most_bytes: int, seconds: float) -> T:
         process, deadline = self._process or await self._found(), monotonic() + seconds
         result: asyncio.Future[T] = asyncio.wrap_future(self.pool.schedule(work))
         self.pool.schedule(int)  # Both sides keep a result, however large, until the next.

@@ -7,7 +7,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 from functools import partial
 from pathlib import Path
-from typing import Literal, TypeVar
+from typing import Literal
 
 import numpy as np
 from starlette.concurrency import run_in_threadpool
@@ -21,7 +21,6 @@ from tensorfill.store.disk import disk_errors, give_up_ballast_if_full, has_room
 from tensorfill.store.errors import DiskFullError
 from tensorfill.store.settings import Settings
 
-T = TypeVar("T")
 Limit = Literal["max_body_bytes", "max_upload_bytes"]
 
 SMALL_BYTES = 2**16  # parsed in about a millisecond
@@ -80,7 +79,7 @@ async def read_body(request: Request) -> memoryview:
     return body[:filled]
 
 
-async def while_connected(request: Request, work: Awaitable[T]) -> T:
+async def while_connected[T](request: Request, work: Awaitable[T]) -> T:
     """Call once the body has been read. The work is cancelled if the client goes away."""
     working, leaving = asyncio.ensure_future(work), asyncio.create_task(disconnection(request))
     try:
@@ -112,7 +111,7 @@ class Scratch:
         try:
             yield folder
         finally:
-            await asyncio.shield(asyncio.to_thread(shutil.rmtree, folder, ignore_errors=True))
+            await asyncio.shield(asyncio.to_thread(lambda: shutil.rmtree(folder, ignore_errors=True)))
 
 
 async def write_stream(chunks: AsyncIterator[bytes], path: Path) -> None:
@@ -140,7 +139,7 @@ class Parser:
     def close(self) -> None:
         self._pool.close()
 
-    async def parse(self, request: Request, parse: Callable[[bytes], T]) -> T:
+    async def parse[T](self, request: Request, parse: Callable[[bytes], T]) -> T:
         """`parse` and its result must survive pickling, and its module should be quick to import."""
         async with self.received(request) as body:
             if isinstance(body, bytes):

@@ -12,7 +12,7 @@ from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import UploadFile
 
 from tensorfill.app import tasks
-from tensorfill.app.intake.bodies import Text
+from tensorfill.app.intake.bodies import Id, Text
 from tensorfill.app.intake.receiving import limited, to_disk, while_connected, write_stream
 from tensorfill.app.openapi import BINARY
 from tensorfill.app.routes.jobs import IdempotencyKey
@@ -34,6 +34,9 @@ A_FILE = {
 
 class UploadOptions(ReadOptions, defer_build=False):
     filename: Text | None = Field(None, description="The file's name, for a file that is sent as the body.")
+    like: Id | None = Field(
+        None, description="A job that this file is to be appended to. It is read as that job's was."
+    )
 
 
 class DatasetPage(BaseModel):
@@ -63,10 +66,10 @@ async def upload_dataset(
             options = await _receive_form(request, options, folder / "source")
         else:
             await write_stream(request.stream(), folder / "source")
-        reading = ReadOptions.model_validate(options.model_dump(exclude={"filename"}))
+        reading = ReadOptions.model_validate(options.model_dump(exclude={"filename", "like"}))
         upload = Upload(folder / "source", options.filename, reading, idempotency_key)
         record = await run_in_threadpool(datasets.earlier, caller.owner, upload) or await _add(
-            request, caller, upload
+            request, caller, upload, options.like
         )
     response.headers["Location"] = f"/v1/datasets/{record.id}"
     return record
@@ -112,9 +115,11 @@ async def _receive_form(request: Request, options: UploadOptions, target: Path) 
     return options
 
 
-async def _add(request: Request, caller: Caller, upload: Upload) -> DatasetRecord:
+async def _add(request: Request, caller: Caller, upload: Upload, like: str | None) -> DatasetRecord:
     cells = upload.source.with_name("cells")
-    work = partial(tasks.read_upload, upload.source, upload.name or "", upload.options, cells)
+    work = partial(
+        tasks.read_upload, upload.source, upload.name or "", upload.options, cells, caller.owner, like
+    )
     with disk_errors():  # Flushing now, while the file is parsed, spares `add` the wait.
         both = asyncio.gather(
             caller.service.tasks.run(caller.owner, "file", work), run_in_threadpool(flush, upload.source)

@@ -3,11 +3,13 @@
 import asyncio
 import re
 from contextlib import suppress
+from functools import partial
 from typing import Annotated
 
 from fastapi import APIRouter, Header, Query, Request, Response
 from starlette.concurrency import run_in_threadpool
 
+from tensorfill.app import tasks
 from tensorfill.app.intake.bodies import NO_CONTROL_CHARACTERS, CheckedJobRequest, JobRequest, Text, parse_job
 from tensorfill.app.intake.receiving import disconnection
 from tensorfill.app.openapi import json_body
@@ -44,7 +46,13 @@ async def submit_job(
 ) -> Job:
     """Queue a fit. Once this has answered 202, the job ends exactly once, whatever dies on the way."""
     body = await caller.service.parser.parse(request, parse_job)
-    job = await run_in_threadpool(_submit, caller, body, idempotency_key)
+    if body.append is None:
+        job = await run_in_threadpool(_submit, caller, body, idempotency_key)
+    else:
+        work = partial(tasks.submit_update, caller.owner, body, idempotency_key)
+        job = await run_in_threadpool(
+            caller.store.jobs.get, caller.owner, await caller.service.tasks.run(caller.owner, "append", work)
+        )
     caller.service.dispatcher.ring()
     response.headers["Location"] = f"/v1/jobs/{job.id}"
     return await _wait(request, caller, job, prefer)
@@ -88,14 +96,19 @@ def delete_job(job_id: str, caller: CurrentCaller) -> None:
 def _submit(caller: Caller, body: CheckedJobRequest, key: str | None) -> records.JobRecord:
     jobs = caller.store.jobs
     source, parameters, name = body.dataset or body.cells, body.parameters, body.name
+    updates = dataset = None
     if body.job is not None:
         earlier = jobs.get(caller.owner, body.job)
-        source = earlier.dataset or jobs.cells(earlier.id)
+        updates, dataset = earlier.updates, earlier.dataset
+        source = jobs.cells(earlier.id) if updates or dataset is None else dataset
         parameters = parameters or records.parameters_to_run(earlier.parameters)
         name = earlier.name if name is None else name
     assert source is not None
     return jobs.submit(
-        caller.owner, Submission(source, parameters or Parameters.model_validate({}), name, key, body.digest)
+        caller.owner,
+        Submission(
+            source, parameters or Parameters.model_validate({}), name, key, body.digest, updates, dataset
+        ),
     )
 
 
@@ -109,11 +122,11 @@ async def _wait(request: Request, caller: Caller, job: records.JobRecord, prefer
                 caller.service.watcher.wait_until_finished(caller.owner, job.id),
                 disconnection(request),
             ]
-            tasks, seconds = list(map(asyncio.create_task, endings)), min(int(asked[1]), LONGEST_WAIT_SECONDS)
+            waits, seconds = list(map(asyncio.create_task, endings)), min(int(asked[1]), LONGEST_WAIT_SECONDS)
             try:
-                await asyncio.wait(tasks, timeout=seconds, return_when=asyncio.FIRST_COMPLETED)
+                await asyncio.wait(waits, timeout=seconds, return_when=asyncio.FIRST_COMPLETED)
             finally:
-                for task in tasks:
+                for task in waits:
                     task.cancel()
             job = await run_in_threadpool(caller.store.jobs.get, caller.owner, job.id)
     return Job.model_validate(job)

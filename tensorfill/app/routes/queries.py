@@ -95,16 +95,16 @@ def read_slice(
 
 def _ask(
     caller: Caller,
-    model: "Model",
+    model: Model,
     cells: NDArray[Any] | LabelTable,
     level: float | None,
     denoise: bool,
-) -> "Answer":
+) -> Answer:
     if getattr(cells, "ndim", 2) and len(cells) > caller.settings.max_query_cells:
         raise too_many_rows(caller.settings.stated("max_query_cells"))
     indices = cells.locate(_axes(model), model.shape) if isinstance(cells, LabelTable) else cells
     return model.query(indices, level, denoise)
 
 
-def _axes(model: "Model") -> tuple[Axis, ...]:
+def _axes(model: Model) -> tuple[Axis, ...]:
     return model.axes or numbered_axes(len(model.shape))

@@ -52,9 +52,13 @@ async def _ask(kind: type[Question], job_id: str, request: Request, caller: Call
         return await _answered(kind, body, job_id, request, caller)
 
 
-async def _answered(kind: type[Question], body: bytes | Path, job_id: str, request: Request, caller: Caller) -> Response:
+async def _answered(
+    kind: type[Question], body: bytes | Path, job_id: str, request: Request, caller: Caller
+) -> Response:
     work = partial(_answer, kind, body, caller.owner, job_id)
-    return Response(await while_connected(request, caller.service.tasks.run(caller.owner, "body", work)), media_type=JSON)
+    return Response(
+        await while_connected(request, caller.service.tasks.run(caller.owner, "body", work)), media_type=JSON
+    )
 
 
 def _answer(kind: type[Question], body: bytes | Path, owner: str, job_id: str) -> bytes:

@@ -42,7 +42,7 @@ def _answer(owner: str, job_id: str, body: bytes | Path) -> bytes:
     return b"".join(answers.query_json(answer))
 
 
-def _transform(model: "Model", body: TransformRequest, settings: Settings) -> "Answer":
+def _transform(model: Model, body: TransformRequest, settings: Settings) -> Answer:
     if max(len(body.values), len(body.query)) > settings.max_query_cells:
         raise TooLargeError("body", f"has more rows than the limit of {settings.stated('max_query_cells')}")
     axes, shape = model.axes or numbered_axes(len(model.shape)), list(model.shape)

@@ -15,7 +15,7 @@ class Components:
     factors: Sequence[Floats]
     core: Floats | None = None
 
-    def plus_rank_one(self, vectors: Sequence[Floats]) -> "Components":
+    def plus_rank_one(self, vectors: Sequence[Floats]) -> Components:
         factors = [np.column_stack(pair) for pair in zip(self.factors, vectors, strict=True)]
         if self.core is None:
             return Components(factors)

@@ -29,7 +29,7 @@ class Term:
     def ranks(self) -> list[int]:
         return [array.shape[-1] for array in self.arrays[:-1]]
 
-    def reversed(self) -> "Term":
+    def reversed(self) -> Term:
         return Term([array.swapaxes(1, -1) for array in reversed(self.arrays)], self.weight)
 
     def start(self) -> Floats:

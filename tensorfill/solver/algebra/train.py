@@ -26,7 +26,7 @@ class BlockTT:
     axis_order: tuple[int, ...]
 
     @staticmethod
-    def from_cores(cores: Sequence[Floats | Singles], axis_order: Sequence[int]) -> "BlockTT":
+    def from_cores(cores: Sequence[Floats | Singles], axis_order: Sequence[int]) -> BlockTT:
         """The same tensor as any train, in orthogonal form."""
         first, second, *rest = right_orthogonalised(cores)
         U, S, Vt = np.linalg.svd(first[0], full_matrices=False)

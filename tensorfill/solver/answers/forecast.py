@@ -39,14 +39,17 @@ class Forecast:
     observations: Observations  # on the longer shape
     axis: int
     _estimator: Estimator
-    _future: "_Future"
+    _future: _Future
 
     @staticmethod
-    def of(estimator: Estimator, horizon: int) -> "Forecast":
+    def of(estimator: Estimator, horizon: int) -> Forecast:
         cells, future = estimator.observations, _Future(estimator, horizon)
         shape = tuple(size + horizon * (axis == future.axis) for axis, size in enumerate(cells.shape))
         longer = Observations(
-            cells.indices, cells.values, shape, tuple(map(grown, cells.axes, cells.shape, shape))
+            cells.indices,
+            cells.values,
+            shape,
+            tuple(map(grown, cells.axes, cells.shape, shape, strict=False)),
         )
         return Forecast(longer, future.axis, estimator, future)
 

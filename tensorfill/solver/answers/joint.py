@@ -69,7 +69,7 @@ class FromChains:
     """Posterior draws of the low-rank model, from its resumed chains, and noise for the rest of the expected error."""
 
     def __init__(self, estimator: Estimator, memory: Memory) -> None:
-        ensemble, self._memory = memory.ensemble(estimator, estimator.standard), memory
+        ensemble, self._memory = memory.ensemble(estimator), memory
         self._frame, self._workspace = (
             memory.frame(estimator),
             (ensemble.workspace.order, ensemble.workspace.effort.shape),
@@ -111,7 +111,7 @@ class _Group:
     scaling: Scaling
 
     @staticmethod
-    def of(rounds: Iterator[Round], scaling: Scaling) -> "_Group":
+    def of(rounds: Iterator[Round], scaling: Scaling) -> _Group:
         places = (latest := next(rounds)).posterior.gaps.places
         means = [each.means.ravel()[places] for each in islice(rounds, _sample_count(32 * len(places)) // 2)]
         span = _spanning(np.array(means, np.float32))

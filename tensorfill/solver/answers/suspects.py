@@ -5,6 +5,7 @@ neighbours, and the witness is asked again. "Far" is beyond where the tail of th
 """
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -21,8 +22,13 @@ from tensorfill.solver.measures import ENOUGH, FEW, MANY, NEGLIGIBLE, quantiles_
 from tensorfill.solver.memory import Memory
 from tensorfill.solver.predict.estimator import Estimator
 from tensorfill.solver.prepare import screening
+from tensorfill.solver.prepare.frame import Frame
 from tensorfill.solver.prepare.kinds import Kind
 from tensorfill.solver.prepare.panel import Panel
+from tensorfill.solver.sampler import policy, search
+from tensorfill.solver.sampler.chain import Chain
+from tensorfill.solver.sampler.workspace import Workspace
+from tensorfill.solver.task import Task
 
 # From the cells to hide, to each cell's estimate and the size of error to expect of that, in standard units.
 Witness = Callable[[Mask], tuple[Floats, Floats]]
@@ -131,18 +137,13 @@ def _best_witness(
     if estimator.intervals is not None:
         sizes = estimator.intervals.expected_error(cells.indices, low_rank)
         sizes = np.sqrt(sizes * np.median(sizes))  # A wrong cell has raised its own slices'.
+    witness: Witness
     if panel := Panel.of(cells, estimator.quantities, estimator.levels, needs_gaps=False):
-        witness = partial(_by_the_table, estimator, panel, cells, seed)
-        estimates, own_sizes = witness(hidden)
-        if (
-            np.isfinite(estimates).all()
-            and np.mean(np.abs(cells.values - estimates)[~hidden]) < 1.2 * sizes.mean()
-        ):
-            return witness, (estimates, own_sizes)
-    if memory is None or memory.chains is None:
-        return lambda _: (low_rank, sizes), (low_rank, sizes)
-    witness = partial(_by_a_chain, estimator, memory, cells, low_rank, sizes)
-    return witness, witness(hidden) if hidden.any() else (low_rank, sizes)
+        testimony = (witness := partial(_by_the_table, estimator, panel, cells, seed))(hidden)
+        if np.mean(np.abs(cells.values - testimony[0])[~hidden]) < 1.2 * sizes.mean():
+            return witness, testimony
+    witness = partial(_by_a_chain, estimator, memory, cells, sizes, seed)
+    return witness, witness(hidden)
 
 
 def _by_the_table(
@@ -151,7 +152,7 @@ def _by_the_table(
     table = panel.table(cells.take(~hidden), estimator.observations)
     means, deviations = np.broadcast_to([[[[0.0]]], [[[np.inf]]]], (2, *table.shape)).copy()
     if not (models := list(gaussian_models(panel, table, seed))):
-        return np.full((2, len(cells)), np.nan)  # type: ignore[return-value]
+        return np.full(len(cells), np.inf), np.ones(len(cells))
     for columns, scaling, rounds in models:
         found = (each.reshape(*table.shape[:2], -1) for each in left_out(next(rounds)))
         means[..., columns], deviations[..., columns] = scaling.back(*found)
@@ -172,15 +173,32 @@ def _restlessness(ratios: Floats) -> Floats:
 
 
 def _by_a_chain(
-    estimator: Estimator, memory: Memory, cells: Observations, fitted: Floats, sizes: Floats, hidden: Mask
+    estimator: Estimator, memory: Memory | None, cells: Observations, sizes: Floats, seed: int, hidden: Mask
 ) -> tuple[Floats, Floats]:
-    frame = memory.frame(estimator)
+    """The model's heaviest chain, or else a new one. Either way it allows for wrong cells."""
+    has_chains = memory is not None and memory.chains is not None
+    frame = (
+        memory.frame(estimator)
+        if memory and has_chains
+        else Frame.of(cells, estimator.fold, estimator.quantities, True)
+    )
     tidy, is_known = frame.located(cells.indices)
-    ensemble = memory.ensemble(estimator, cells.take(is_known & ~hidden), most=1)
-    chain, total = ensemble.members[0].chain, np.zeros(len(cells))
-    keys = pack(tidy[:, ensemble.workspace.order], ensemble.workspace.effort.shape)
-    for sweep in range(2 * _SWEEPS):
+    task = Task.plain(frame.tidied(cells.take(is_known & ~hidden)))
+    if memory is not None and memory.chains is not None:
+        workspace, state = Workspace.of(task, memory.chains.order), memory.chains.states[0]
+        wary = replace(state.assumptions, outliers=True)
+        chain = Chain(replace(state, assumptions=wary, stage="sampling"), workspace.cells)
+    else:
+        chain = search.cp_chain(
+            workspace := Workspace.of(task), None, policy.ROBUST, np.random.default_rng(seed)
+        )
+        chain.enter("burn-in")
+    keys, total = pack(tidy[:, workspace.order], workspace.effort.shape), np.zeros(len(cells))
+    for left in range(_SWEEPS * (3 if has_chains else 8), 0, -1):
         chain.sweep()
-        if sweep >= _SWEEPS:
-            total += chain.factors.at(keys)
-    return np.where(is_known & np.isfinite(total) & (memory.gain == 1), total / _SWEEPS, fitted), sizes
+        if left <= _SWEEPS:
+            total += chain.factors.at(keys) / _SWEEPS
+    estimates = np.where(is_known & np.isfinite(total), total, estimator.low_rank(cells.indices))
+    # Wrong cells in the holdout make the model's own sizes too large.
+    usual = 3 * np.median(np.abs(cells.values - estimates))
+    return estimates, sizes * min(usual / (np.median(sizes) + 1e-300), 1)

@@ -35,7 +35,7 @@ class Scaling:
     deviations: Floats
 
     @staticmethod
-    def of(table: Floats, warps: bool) -> "Scaling":
+    def of(table: Floats, warps: bool) -> Scaling:
         """With `warps`, skewed columns are warped, unless they are often at their lowest, as rain is."""
         rows = table.reshape(-1, table.shape[-1])
         rows = rows[:: len(rows) // (FEW * MANY) + 1] if np.isnan(rows).mean(0).max() < 0.5 else rows
@@ -51,7 +51,7 @@ class Scaling:
         warped = Scaling(lowest, knees, is_warped, np.zeros(1), np.ones(1)).forward(rows)
         return Scaling(lowest, knees, is_warped, np.nanmean(warped, 0), np.nanstd(warped, 0) + PRECISION)
 
-    def of_columns(self, columns: Integers) -> "Scaling":
+    def of_columns(self, columns: Integers) -> Scaling:
         return Scaling(*(each[columns] for each in vars(self).values()))
 
     def forward(self, table: Floats) -> Floats:

@@ -2,19 +2,16 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Generic, Protocol, TypeVar
+from typing import Protocol
 
 from tensorfill.core.arrays import Floats
 from tensorfill.core.observations import Observations
 from tensorfill.solver.holdout.split import Split
 
-# What an expert adds to the stored model: a train for low rank, and a number for each quantity for the mean.
-Stored = TypeVar("Stored", covariant=True)
-
 
 @dataclass(frozen=True)
-class Trial(Generic[Stored]):
-    """An expert that has seen the kept cells."""
+class Trial[Stored]:
+    """An expert that has seen the kept cells. `Stored` is what it adds to the model, such as a train."""
 
     # Of every cell. A held cell's estimate comes from choices that its own part had no say in.
     estimates: Floats
@@ -22,5 +19,5 @@ class Trial(Generic[Stored]):
     unknowns: int = 1  # about how many cells a slice needs before the expert knows it
 
 
-class Expert(Protocol[Stored]):
+class Expert[Stored](Protocol):
     def fit(self, cells: Observations, split: Split) -> Trial[Stored]: ...

@@ -54,7 +54,7 @@ class Gaussian:
     centre: Floats
 
     @staticmethod
-    def of(table: Floats, seed: int, is_late: Callable[[], bool]) -> "Gaussian":
+    def of(table: Floats, seed: int, is_late: Callable[[], bool]) -> Gaussian:
         columns, rng = known_columns(table), np.random.default_rng(seed)
         rows = table.reshape(-1, table.shape[-1])[:, columns]
         rows = rows[~np.isnan(rows).all(1)]
@@ -101,9 +101,7 @@ class Trees:
     boosted: Any | None
 
     @staticmethod
-    def of(
-        gaussian: Gaussian, table: Floats, own: Mask, is_category: bool, forests: int, seed: int
-    ) -> "Trees":
+    def of(gaussian: Gaussian, table: Floats, own: Mask, is_category: bool, forests: int, seed: int) -> Trees:
         """`forests` is how many quantities share the work."""
         from sklearn.ensemble import ExtraTreesRegressor, HistGradientBoostingClassifier
 

@@ -38,7 +38,7 @@ class Contest:
     is_number: Mask
 
     @staticmethod
-    def joined(contests: Sequence["Contest"]) -> "Contest":
+    def joined(contests: Sequence[Contest]) -> Contest:
         arrays = zip(*(vars(each).values() for each in contests), strict=True)
         return Contest(*(np.concatenate(each, -1) for each in arrays))
 
@@ -95,7 +95,7 @@ def category_contest(
         misses,
         np.ones(len(held)),
         misses,
-        1.0 * (likelier < np.array(_LEVELS)[:, None]),
+        (likelier < np.array(_LEVELS)[:, None]).astype(float),
         np.full(len(held), list(rules)[best], object),
         np.zeros(len(held), bool),
     )
@@ -181,6 +181,5 @@ def usual_error(errors: Floats) -> float:
 def has_outliers(values: Floats, estimates: Floats) -> bool:
     """Whether the RMS error is nearly the mean's, although the usual error is far below a constant's."""
     errors = values - estimates
-    return rms(errors) > WEAK * values.std() and usual_error(errors) < 0.3 * usual_error(
-        values - np.median(values)
-    )
+    is_weak = bool(rms(errors) > WEAK * values.std())
+    return is_weak and usual_error(errors) < 0.3 * usual_error(values - np.median(values))

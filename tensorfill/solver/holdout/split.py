@@ -32,7 +32,7 @@ class Split:
     pattern: str
 
     @staticmethod
-    def of(count: int, held: Integers, gaps: Integers, pattern: str) -> "Split":
+    def of(count: int, held: Integers, gaps: Integers, pattern: str) -> Split:
         if len(held) < PARTS:
             held, gaps, pattern = held[:0], gaps[:0], "none"
         kept = np.ones(count, bool)
@@ -70,7 +70,7 @@ class Divided:
     def held(self) -> Observations:
         return self.cells.take(self.split.held)
 
-    def among(self, rows: Mask) -> "Divided":
+    def among(self, rows: Mask) -> Divided:
         if rows.all():
             return self
         is_among = rows[self.split.held]

@@ -7,14 +7,12 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 from platformdirs import user_cache_path
 
 from tensorfill.core import observations
-
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 _KEPT_SECONDS = 30 * 86_400  # for the compiled kernels of another version, since their last use
 # Sums may be reordered and fused, but NaN and infinity keep their meaning.
@@ -48,7 +46,7 @@ def _cache_folder() -> Path | None:
     return None
 
 
-def kernel(function: Function) -> Function:
+def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a function that Python calls."""
     folder = _cache_folder()
     before = numba.config.CACHE_DIR  # The user's own functions keep theirs.
@@ -59,6 +57,6 @@ def kernel(function: Function) -> Function:
         numba.config.CACHE_DIR = before
 
 
-def subkernel(function: Function) -> Function:
+def subkernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a function that only kernels call. It cannot allocate, and so counts no references."""
     return cast(Function, numba.njit(**_OPTIONS, _nrt=False, no_cpython_wrapper=True)(function))

@@ -7,14 +7,11 @@ from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from functools import cache
 from importlib import import_module
-from typing import TypeVar
 
 import numba
 from threadpoolctl import ThreadpoolController
 
 from tensorfill.core import machine
-
-Item = TypeVar("Item")
 
 # Waking a thread takes about as long as this many multiplications.
 WORTH_A_THREAD = 10_000_000
@@ -75,7 +72,7 @@ def _openmp() -> ThreadpoolController:
     return ThreadpoolController()
 
 
-def for_each(work: Callable[[Item], object], items: Sequence[Item]) -> None:
+def for_each[Item](work: Callable[[Item], object], items: Sequence[Item]) -> None:
     """Do every item, each on whichever thread is free. Work inside an item stays on its thread."""
     waiting = iter(items)
 
@@ -108,7 +105,7 @@ def for_ranges(work: Callable[[int, int], object], count: int, cost: float) -> N
     for_each(lambda part: work(count * part // parts, count * (part + 1) // parts), range(parts))
 
 
-def in_threads(work: Callable[[int], Item], numbers: range) -> list[Item]:
+def in_threads[Item](work: Callable[[int], Item], numbers: range) -> list[Item]:
     """Each number's result, in order."""
     results: dict[int, Item] = {}
     for_each(lambda number: results.update({number: work(number)}), numbers)

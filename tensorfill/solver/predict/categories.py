@@ -32,7 +32,7 @@ class Categories:
     chances: Singles  # a row for each cell of one quantity, or one for all; a column for each level
 
     @staticmethod
-    def of(cells: Observations, levels: Levels, weights: Floats, advice: Advice | None) -> "Categories":
+    def of(cells: Observations, levels: Levels, weights: Floats, advice: Advice | None) -> Categories:
         if advice is None:
             return Categories(levels, weights, levels.shares[None].astype(np.float32))
         shape, axis = _shape_of_one(cells), cells.quantity_axis

@@ -13,7 +13,7 @@ from tensorfill.core.observations import Observations
 from tensorfill.solver.algebra.train import BlockTT
 from tensorfill.solver.kernels.lookup import CellIndex, narrow
 from tensorfill.solver.kernels.threads import for_each
-from tensorfill.solver.measures import FEW, MANY
+from tensorfill.solver.measures import ENOUGH, MANY
 from tensorfill.solver.predict import listing
 from tensorfill.solver.predict.advice import Advice
 from tensorfill.solver.predict.categories import Categories
@@ -23,6 +23,7 @@ from tensorfill.solver.predict.listing import Listing, Recipe
 from tensorfill.solver.predict.mixture import Experts
 from tensorfill.solver.predict.readout import read_out
 from tensorfill.solver.predict.spread import Spread
+from tensorfill.solver.prepare.features import unexplained
 from tensorfill.solver.prepare.folding import Fold
 from tensorfill.solver.prepare.kinds import TURN, Kind
 from tensorfill.solver.prepare.levels import Levels
@@ -84,19 +85,23 @@ class Estimator:
         for_each(answer_batch, range(0, len(indices), _BATCH))
         return Answer(*whole)
 
-    def with_credit_for_features(self) -> "Estimator":
-        """What features explain of a slice with no cells is no longer unknown."""
+    def with_credit_for_features(self) -> Estimator:
+        """A slice with features and no cells is as unknown as the other slices are, given their features."""
         cells, intervals, rng = self.observations, self.intervals, np.random.default_rng(0)
-        for axis in [number for number, each in enumerate(cells.axes) if each.features is not None]:
-            empty = np.flatnonzero(np.bincount(cells.indices[:, axis], minlength=cells.shape[axis]) == 0)
-            if intervals is not None and len(empty):
-                probes, places = cells.indices[rng.integers(len(cells), size=MANY)], intervals.starts[axis] + empty
-                probes[:, axis], unknown = rng.choice(empty, MANY), intervals.unknown.copy()
-                unknown[places] = np.maximum(unknown[places] - self.low_rank(probes).var(), unknown[places] / FEW)
-                intervals = replace(intervals, unknown=unknown)
+        for axis, facts in enumerate(cells.axes):
+            if facts.features is None or intervals is None:
+                continue
+            is_seen = np.bincount(cells.indices[:, axis], minlength=cells.shape[axis]) > 0
+            seen = rng.permutation(np.flatnonzero(is_seen))[:MANY]
+            probes = np.tile(cells.indices[rng.integers(len(cells), size=ENOUGH)], (len(seen), 1))
+            probes[:, axis] = np.repeat(seen, ENOUGH)
+            left = unexplained(facts.features[seen], self.low_rank(probes).reshape(len(seen), -1))
+            unknown, places = intervals.unknown.copy(), intervals.starts[axis] + np.flatnonzero(~is_seen)
+            unknown[places] = np.minimum(unknown[places], left)
+            intervals = replace(intervals, unknown=unknown)
         return replace(self, intervals=intervals)
 
-    def listed(self, recipe: Recipe, advice: Advice) -> "Estimator":
+    def listed(self, recipe: Recipe, advice: Advice) -> Estimator:
         """The same, with the specialists' advice mixed into its gaps."""
         quantities, cells = self.quantities, self.standard
         experts = self._experts

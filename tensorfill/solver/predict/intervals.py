@@ -50,7 +50,7 @@ class Intervals:
     def unknown_variance(self, indices: Indices) -> Floats:
         return self._summed(self.unknown, indices) if self.unknown.any() else np.zeros(len(indices))
 
-    def grown(self, old: Observations, cells: Observations) -> "Intervals":
+    def grown(self, old: Observations, cells: Observations) -> Intervals:
         """For more `cells`, on axes that may be longer. A new slice is as noisy as most, and as sparse as it is."""
         tables: list[list[Floats]] = [[], [], []]
         for axis, (start, size, new_size) in enumerate(zip(self.starts, old.shape, cells.shape, strict=True)):
@@ -75,7 +75,7 @@ class Intervals:
         noise, sparsity = self.log_noise(indices), self._summed(self.sparsity, indices)
         return [np.ones(len(indices)), noise, np.log1p(sparsity), log_size(estimates), *local]
 
-    def with_unknown(self, axis: int, variances: Floats) -> "Intervals":
+    def with_unknown(self, axis: int, variances: Floats) -> Intervals:
         """With more variance in each slice of one axis."""
         unknown = self.unknown.copy()
         unknown[self.starts[axis] :][: len(variances)] += variances

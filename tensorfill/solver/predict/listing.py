@@ -24,7 +24,7 @@ class Recipe:
     mixture: Floats  # quantities x kinds of gap x experts
     widths: Widths
 
-    def with_only_the_last(self, experts: int) -> "Recipe":
+    def with_only_the_last(self, experts: int) -> Recipe:
         mixture = (self.mixture + 1e-3) * (np.arange(self.mixture.shape[2])[::-1] < experts)
         return replace(self, mixture=mixture / mixture.sum(2, keepdims=True))
 
@@ -40,7 +40,7 @@ class Listing:
     @staticmethod
     def of(
         recipe: Recipe, cells: Observations, answer: Callable[[Indices], tuple[Floats, Floats]]
-    ) -> "Listing":
+    ) -> Listing:
         """`answer` gives the centres and expected errors of some of the gaps between `cells`."""
         is_gap = np.ones(cells.shape, bool)
         is_gap[tuple(cells.indices.T)] = False

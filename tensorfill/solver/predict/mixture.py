@@ -50,7 +50,7 @@ class Opinions:
         mixed: Floats = np.einsum("ne,en->n", self.weights(weights, quantities), self.shifts)
         return mixed
 
-    def take(self, rows: Mask) -> "Opinions":
+    def take(self, rows: Mask) -> Opinions:
         return replace(self, shifts=self.shifts[:, rows], kinds=self.kinds[rows])
 
 

@@ -25,7 +25,7 @@ class Rows:
     deviations: Floats
     values: Floats  # less the mean slice's
 
-    def __getitem__(self, rows: slice) -> "Rows":
+    def __getitem__(self, rows: slice) -> Rows:
         return Rows(self.left[rows], self.right[rows], self.deviations[rows], self.values[rows])
 
     def products(self) -> Floats:

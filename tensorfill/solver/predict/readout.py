@@ -94,7 +94,7 @@ def _threshold(estimates: Floats, values: Floats, positives: Floats) -> float:
     found = np.concatenate([[0], np.nextafter(estimates[order], np.inf)])[wrong.argmin()]
     expected = min(_LIGHT * np.median(positives) if len(positives) else np.inf, rms(estimates - values))
     tests = np.bincount(is_positive, minlength=2).min()
-    return float(np.average([found, expected], weights=[tests, _RULE_OF_THUMB]))
+    return float(np.average([found, expected], weights=[int(tests), _RULE_OF_THUMB]))
 
 
 def _slope(estimates: Floats, values: Floats, threshold: float) -> float:
@@ -108,7 +108,7 @@ def _slope(estimates: Floats, values: Floats, threshold: float) -> float:
         np.clip(values[above].sum() / total, 0.5, 2),
         min(estimates.clip(0).sum() / total, _GIVEN_BACK),
     )
-    return float(np.average([found, expected], weights=[above.sum(), 2 * _RULE_OF_THUMB]))
+    return float(np.average([found, expected], weights=[int(above.sum()), 2 * _RULE_OF_THUMB]))
 
 
 def _logistic(estimates: Floats, outcomes: Floats, weights: Floats, share: float) -> Floats:

@@ -1,6 +1,7 @@
 """Features of slices as regressors: as they are and, if they are few, as smooth bumps. Useless ones are left out."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from scipy.spatial.distance import cdist
@@ -21,7 +22,7 @@ class Basis:
     is_seen: Mask  # whether a slice has cells
 
     @staticmethod
-    def of(features: Floats, is_seen: Mask) -> "Basis | None":
+    def of(features: Floats, is_seen: Mask) -> Basis | None:
         centred = features - features[is_seen].mean(0)
         seen = centred[is_seen]
         if is_wide := len(seen) < seen.shape[1]:
@@ -46,7 +47,7 @@ def bases_of(features: Floats, is_seen: Mask) -> list[Basis]:
     scaled = np.nan_to_num(
         (features - np.nanmean(features, 0)) / np.where(is_binary, 0.5, np.nanstd(features, 0) + 1e-300)
     )
-    designs = [scaled]
+    designs: list[Any] = [scaled]
     if 0 < (~is_binary).sum() <= FEW:
         points, rng = scaled[:, ~is_binary], np.random.default_rng(0)
         squares = cdist(points, points[rng.permutation(np.flatnonzero(is_seen))[:_BUMPS]], "sqeuclidean")
@@ -84,3 +85,15 @@ def _tell(features: Floats, cells: Observations, axis: int) -> bool:
         if max(scores.max() - 1, scores.sum() / np.sqrt(len(scores))) > _TELLING:
             return True
     return False
+
+
+def unexplained(features: Floats, targets: Floats) -> float:
+    """The mean squared error of the best ridge regression of slices x `targets`, by generalised cross-validation."""
+    centred = targets - targets.mean(0)
+    least = total = float(np.sum(centred**2))
+    for basis in bases_of(features, np.ones(len(features), bool)):
+        energies = np.sum((basis.columns.T @ centred) ** 2, 1)
+        shares = basis.sizes**2 / (basis.sizes**2 + np.logspace(-6, 0, 13)[:, None])
+        squares = np.maximum(total - (2 * shares - shares**2) @ energies, 0)
+        least = min(least, np.min(squares / np.maximum(1 - shares.sum(1) / len(features), 1 / FEW) ** 2))
+    return least / centred.size

@@ -21,7 +21,7 @@ class Fold:
     parts: tuple[tuple[int, ...], ...]
 
     @staticmethod
-    def of(shape: Sequence[int], splits: Mapping[int, Sequence[int]] | None) -> "Fold":
+    def of(shape: Sequence[int], splits: Mapping[int, Sequence[int]] | None) -> Fold:
         return Fold(tuple(tuple((splits or {}).get(axis, [size])) for axis, size in enumerate(shape)))
 
     @property
@@ -57,7 +57,7 @@ class Fold:
         ]
         return np.stack(columns, 1, dtype=np.int32, casting="same_kind")
 
-    def covering(self, shape: Sequence[int]) -> "Fold":
+    def covering(self, shape: Sequence[int]) -> Fold:
         """The same for longer axes."""
         pairs = zip(self.parts, shape, strict=True)
         return Fold(tuple((max(first, -(-size // prod(rest))), *rest) for (first, *rest), size in pairs))

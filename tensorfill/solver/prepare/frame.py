@@ -27,7 +27,7 @@ class Frame:
     kept: Sequence[Integers | None]  # per folded axis, the slices that stay, or None for all
 
     @staticmethod
-    def of(cells: Observations, fold: Fold, quantities: Quantities, has_priors: bool) -> "Frame":
+    def of(cells: Observations, fold: Fold, quantities: Quantities, has_priors: bool) -> Frame:
         kept: list[Integers | None] = []
         for number, (column, size) in enumerate(zip(fold.indices(cells.indices).T, fold.shape, strict=True)):
             seen = np.zeros(size, bool)
@@ -41,7 +41,7 @@ class Frame:
             kept.append(np.flatnonzero(seen) if size - used > allowed else None)
         return Frame(fold, quantities, kept)
 
-    def with_those_of(self, earlier: "Frame") -> "Frame":
+    def with_those_of(self, earlier: Frame) -> Frame:
         """With every slice that an earlier frame kept."""
         sides = zip(self.kept, earlier.kept, earlier.fold.shape, strict=True)
         kept = [

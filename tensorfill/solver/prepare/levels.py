@@ -15,7 +15,7 @@ class Levels:
     shares: Floats  # of the quantity's cells
 
     @staticmethod
-    def of(cells: Observations, is_category: Mask) -> "Levels":
+    def of(cells: Observations, is_category: Mask) -> Levels:
         column, _ = cells.quantity_column()
         counts, numbers, shares = np.zeros(len(is_category) + 1, np.int64), [np.zeros(0)], [np.zeros(0)]
         for quantity in np.flatnonzero(is_category):

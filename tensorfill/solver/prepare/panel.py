@@ -38,7 +38,7 @@ class Panel:
     @staticmethod
     def of(
         cells: Observations, quantities: Quantities, levels: Levels, needs_gaps: bool = True
-    ) -> "Panel | None":
+    ) -> Panel | None:
         """None for cells that are too sparse, or that have neither series nor columns."""
         size, along = prod(cells.shape), series_axis(cells)
         along = None if along is None or cells.shape[along] < FEW / 2 else along
@@ -57,10 +57,10 @@ class Panel:
         )
 
     @staticmethod
-    def of_records(shape: tuple[int, ...], quantities: Quantities, levels: Levels) -> "Panel":
+    def of_records(shape: tuple[int, ...], quantities: Quantities, levels: Levels) -> Panel:
         return Panel(shape, None, quantities.axis, np.zeros(1, np.int64), (), quantities, levels)
 
-    def with_rows(self, count: int) -> "Panel":
+    def with_rows(self, count: int) -> Panel:
         """For that many other records."""
         return replace(self, shape=(count, *self.shape[1:]))
 

@@ -35,7 +35,7 @@ class Quantities:
     kinds: Kinds
 
     @staticmethod
-    def of(cells: Observations, kinds: Kinds, bounds: Floats, far: float | None) -> "Quantities":
+    def of(cells: Observations, kinds: Kinds, bounds: Floats, far: float | None) -> Quantities:
         """A mean that is `far` deviations from zero is taken off. With None, no quantity's own zero counts at all."""
         column, count = cells.quantity_column()
         is_angle, centres = kinds == Kind.angle, np.zeros(count)

@@ -35,7 +35,7 @@ class Paused:
     gap_count: int
 
     @staticmethod
-    def of(ensemble: Ensemble) -> "Paused":
+    def of(ensemble: Ensemble) -> Paused:
         members = ensemble.members
         states, weights = [member.chain.state() for member in members], [member.weight for member in members]
         return Paused(

@@ -31,7 +31,9 @@ class Gauge:
         corner[:, :, 0] = rows[:, None]
         groups = task.held.indices, sample.indices, corner.reshape(-1, kept.order), _random_gaps(kept, rng)
         ends = np.cumsum([0, *map(len, groups)]).tolist()
-        self._in_held, self._in_sample, self._in_corner, self.anywhere = map(slice, ends, ends[1:])
+        self._in_held, self._in_sample, self._in_corner, self.anywhere = map(
+            slice, ends, ends[1:], strict=False
+        )
         self.observed, self.indices = slice(ends[2]), np.concatenate(groups)
         self.keys, self.held, self.deviation = (
             pack(self.indices, kept.shape),

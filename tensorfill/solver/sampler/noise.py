@@ -19,7 +19,7 @@ class NoiseLevels:
     variance: float | None = None  # of the cells that are not outliers
 
     @staticmethod
-    def equal(shape: tuple[int, ...]) -> "NoiseLevels":
+    def equal(shape: tuple[int, ...]) -> NoiseLevels:
         return NoiseLevels([np.ones(size, np.float32) for size in shape])
 
     def learn(

@@ -23,7 +23,7 @@ class SavedChains:
     error: float  # of their blend on the holdout, in standard units
 
     @staticmethod
-    def of(ensemble: Ensemble, error: float) -> "SavedChains | None":
+    def of(ensemble: Ensemble, error: float) -> SavedChains | None:
         members = sorted(ensemble.members, key=lambda member: -member.weight)
         states = [replace(member.chain.state(), priors=[], noise_levels=None) for member in members]
         weights = [member.weight for member in members]
@@ -33,10 +33,10 @@ class SavedChains:
     def nbytes(self) -> int:
         return sum(array.nbytes for state in self.states for array in state.arrays)
 
-    def first(self, count: int) -> "SavedChains":
+    def first(self, count: int) -> SavedChains:
         return replace(self, states=self.states[:count], weights=self.weights[:count])
 
-    def within(self, most_bytes: int) -> "SavedChains":
+    def within(self, most_bytes: int) -> SavedChains:
         """As many as fit, but at least one."""
         fitting = (self.first(count) for count in range(len(self.states), 1, -1))
         return next((each for each in fitting if each.nbytes <= most_bytes), self.first(1))

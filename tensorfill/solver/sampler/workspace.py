@@ -25,7 +25,7 @@ class Workspace:
     effort: Effort
 
     @staticmethod
-    def of(task: Task, order: Sequence[int] | None = None) -> "Workspace":
+    def of(task: Task, order: Sequence[int] | None = None) -> Workspace:
         order = tuple(order or range(task.kept.order))
         task = task.transposed(order)
         effort = Effort(task.kept.shape, len(task.kept), task.parameters.most_numbers, task.effort)

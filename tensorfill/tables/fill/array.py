@@ -1,6 +1,6 @@
 """A filled copy as one dense array, a block at a time; and an array's cells as a long table."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from math import prod
 from typing import Any
@@ -10,9 +10,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from tensorfill.core.arrays import Floats, Indices, Mask
-from tensorfill.core.axes import Axis
 from tensorfill.core.errors import TooLargeError
-from tensorfill.core.observations import Observations
 from tensorfill.tables.account import FillSummary
 from tensorfill.tables.fill.columns import EXACT_INTEGERS
 from tensorfill.tables.fill.filler import Filler

@@ -21,7 +21,7 @@ class Digits:
     are_positive: Mask
 
     @staticmethod
-    def of(values: Floats, singles: list[bool]) -> "Digits":
+    def of(values: Floats, singles: list[bool]) -> Digits:
         """`singles` marks the columns of single precision. An empty column takes after the others."""
         values = (
             values[:: len(values) // _JUDGED_ROWS + 1] if np.isnan(values).mean(0).max() < 0.9 else values

@@ -20,14 +20,14 @@ _SAME = 0.9  # Rows with no labels are the model's own if this share of the cell
 
 @dataclass(frozen=True)
 class Match:
-    model: "Model"
+    model: Model
     cells: Observations  # the table's, with the model's numbers for its levels
     lookups: Lookups
     new_axis: int | None = None  # the one whose slices `model` numbers afresh
     steps_ahead: int = 0  # of the table's times, past the model's last
 
 
-def as_it_is(model: "Model", cells: Observations, by_index: bool = False) -> Match:
+def as_it_is(model: Model, cells: Observations, by_index: bool = False) -> Match:
     """For a table whose slices the model has, or has at its end. With `by_index`, positions are never guessed."""
     old, lookups = model.observations, _lookups(model.observations, cells)
     for number, (axis, size) in enumerate(zip(cells.axes, cells.shape, strict=True)):
@@ -42,7 +42,7 @@ def as_it_is(model: "Model", cells: Observations, by_index: bool = False) -> Mat
     return Match(model, _in_the_model_s_levels(cells, old.axes[-1], lookups[-1]), lookups)
 
 
-def new_slices(model: "Model", cells: Observations) -> Match:
+def new_slices(model: Model, cells: Observations) -> Match:
     """The slices are new on the axis that has new labels, or else on the first."""
     known, lookups = model.observations.axes, _lookups(model.observations, cells)
     new = [axis for axis, lookup in enumerate(lookups) if (lookup == UNKNOWN).any()] or [0]
@@ -59,17 +59,29 @@ def new_slices(model: "Model", cells: Observations) -> Match:
     lookups[new[0]] = np.where(positions <= cells.indices[:, new[0]].max(), positions + 1, 0)
     if lookups[new[0]].all():
         lookups[new[0]] = positions
-    return Match(model.transform(translated(cells.indices, lookups), cells.values, new[0]), cells, lookups, new[0])
+    return Match(
+        model.transform(translated(cells.indices, lookups), cells.values, new[0]), cells, lookups, new[0]
+    )
 
 
-def with_its_future(model: "Model", cells: Observations) -> Match | None:
+def with_its_future(model: Model, cells: Observations) -> Match | None:
     """If all that a table adds is empty times after the model's last. They are to be forecast."""
     old, lookups = model.observations, _lookups(model.observations, cells)
     new = [number for number, lookup in enumerate(lookups) if (lookup == UNKNOWN).any()]
-    if len(new) != 1 or (known := old.axes[axis := new[0]]).instants is None or cells.axes[axis].instants is None:
+    if (
+        len(new) != 1
+        or (known := old.axes[axis := new[0]]).instants is None
+        or cells.axes[axis].instants is None
+    ):
         return None
-    longer, places, lookups[axis] = joined_axis(known, size := old.shape[axis], cells.axes[axis], cells.shape[axis])
-    if places[-1] >= size or longer.cycles != known.cycles or lookups[axis][cells.indices[:, axis]].max() >= size:
+    longer, places, lookups[axis] = joined_axis(
+        known, size := old.shape[axis], cells.axes[axis], cells.shape[axis]
+    )
+    if (
+        places[-1] >= size
+        or longer.cycles != known.cycles
+        or lookups[axis][cells.indices[:, axis]].max() >= size
+    ):
         return None
     cells = _in_the_model_s_levels(cells, old.axes[-1], lookups[-1])
     return Match(model, cells, lookups, steps_ahead=int(lookups[axis].max()) + 1 - size)
@@ -78,10 +90,12 @@ def with_its_future(model: "Model", cells: Observations) -> Match | None:
 def merged(old: Observations, cells: Observations, by_index: bool = False) -> Observations:
     """A model's cells with a table's. Rows with no labels follow the old ones, unless they are the old ones again."""
     _check_order(old, cells)
-    joined = map(joined_axis, old.axes, old.shape, cells.axes, cells.shape)
+    joined = map(joined_axis, old.axes, old.shape, cells.axes, cells.shape, strict=False)
     axes, places, lookups = (list(each) for each in zip(*joined, strict=True))
     if cells.axes[0].labels is None and not by_index and not _agree(old, cells, lookups):
-        axes[0], places[0], lookups[0] = joined_axis(old.axes[0], old.shape[0], cells.axes[0], old.shape[0] + cells.shape[0])
+        axes[0], places[0], lookups[0] = joined_axis(
+            old.axes[0], old.shape[0], cells.axes[0], old.shape[0] + cells.shape[0]
+        )
         lookups[0] = lookups[0][old.shape[0] :]
     levels = dict(axes[-1].levels)
     for index, own in cells.axes[-1].levels.items():
@@ -106,13 +120,18 @@ def _agree(old: Observations, cells: Observations, lookups: Lookups) -> bool:
 
 def _check_order(old: Observations, cells: Observations) -> None:
     if cells.order != old.order:
-        names = [", ".join(quote(axis.name or number) for number, axis in enumerate(each.axes)) for each in (old, cells)]
-        raise InputError("model", f"has {old.order} axes ({names[0]}), but this data has {cells.order} ({names[1]})")
+        names = [
+            ", ".join(quote(axis.name or number) for number, axis in enumerate(each.axes))
+            for each in (old, cells)
+        ]
+        raise InputError(
+            "model", f"has {old.order} axes ({names[0]}), but this data has {cells.order} ({names[1]})"
+        )
 
 
 def _lookups(old: Observations, cells: Observations) -> list[Indices]:
     _check_order(old, cells)
-    return list(map(_lookup, cells.axes, cells.shape, old.axes, old.shape))
+    return list(map(_lookup, cells.axes, cells.shape, old.axes, old.shape, strict=False))
 
 
 def _in_the_model_s_levels(cells: Observations, known: Axis, lookup: Indices) -> Observations:

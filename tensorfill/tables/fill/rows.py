@@ -44,7 +44,11 @@ def rows_to_add(placed: Placed, choice: str, limits: Limits) -> int:
 
 
 def _count_future(placed: Placed) -> int:
-    return 0 if placed.future is None else prod(placed.row_shape) // placed.row_shape[placed.future[0]] * placed.future[1]
+    return (
+        0
+        if placed.future is None
+        else prod(placed.row_shape) // placed.row_shape[placed.future[0]] * placed.future[1]
+    )
 
 
 def _future_keys(placed: Placed, order: tuple[int, ...]) -> Integers:
@@ -69,7 +73,9 @@ def plan_rows(placed: Placed, choice: str, limits: Limits) -> RowPlan:
     changes = [np.count_nonzero(axis.codes[1:] != axis.codes[:-1]) for axis in placed.row_axes]
     order = tuple(np.argsort(changes, kind="stable").tolist())
     steps = np.diff(given := placed.row_keys(order))
-    added = _future_keys(placed, order) if count == _count_future(placed) else _absent_keys(placed, order, given)
+    added = (
+        _future_keys(placed, order) if count == _count_future(placed) else _absent_keys(placed, order, given)
+    )
     if (steps >= 0).all():  # In a sorted table, new rows go in their place.
         places = np.searchsorted(given, added)
     elif (steps <= 0).all():

@@ -238,7 +238,9 @@ class FilledTable:
     @cached_property
     def levels(self) -> dict[int, tuple[str, ...]]:
         """The model's, for each column that it fills as a category."""
-        if (axis := self.placed.column_axis) is None or not (known := self._model.observations.axes[-1].levels):
+        if (axis := self.placed.column_axis) is None or not (
+            known := self._model.observations.axes[-1].levels
+        ):
             return {}
         return {
             c: known[at]

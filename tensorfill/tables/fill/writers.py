@@ -13,7 +13,6 @@ import numpy as np
 import polars as pl
 from numpy.lib import format as npy
 
-from tensorfill.core.axes import numbered_axes
 from tensorfill.core.errors import InputError
 from tensorfill.tables.account import FillSummary
 from tensorfill.tables.fill.array import FilledArray, check_tensor, filled_array, long_table
@@ -44,7 +43,9 @@ def filled_file(
     limits: Limits,
 ) -> FilledFile:
     """`placed` is None for a model that was fitted on cells, with no file."""
-    model.fill(np.zeros((1, len(model.shape)), np.int32), options.level)  # It may have no intervals, or no draws.
+    model.fill(
+        np.zeros((1, len(model.shape)), np.int32), options.level
+    )  # It may have no intervals, or no draws.
     if placed is not None:
         check_output(placed, format, options, limits)
     if format == "nc":

@@ -54,12 +54,12 @@ class Chooser(Protocol):
 
     def margins(self, sheet: Sheet) -> Margins: ...
 
-    def sheet(self, workbook: "Workbook") -> str: ...
+    def sheet(self, workbook: Workbook) -> str: ...
 
     def array(self, numeric: Shapes) -> str:
         """The one array to read."""
 
-    def variables(self, groups: Mapping[str, "xarray.Dataset"]) -> tuple[list[str], GridPlan]:
+    def variables(self, groups: Mapping[str, xarray.Dataset]) -> tuple[list[str], GridPlan]:
         """The NetCDF variables to read, and how. Groups are named by their paths."""
 
 
@@ -104,6 +104,6 @@ def unpacked(path: Path, target: Path, limits: Limits) -> Path:
                 limits.check_bytes(copy.tell() + len(block))
                 limits.check_growth(packed.tell(), copy.tell())
                 copy.write(block)
-    except (gzip.BadGzipFile, EOFError, zlib.error):
+    except gzip.BadGzipFile, EOFError, zlib.error:
         raise InputError("file", "is a gzip file that is damaged or cut short") from None
     return target

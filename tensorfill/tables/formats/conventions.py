@@ -54,7 +54,7 @@ class Packing:
     )
 
     @staticmethod
-    def of(dtype: np.dtype[Any], attributes: Mapping[Any, Any]) -> "Packing":
+    def of(dtype: np.dtype[Any], attributes: Mapping[Any, Any]) -> Packing:
         def numbers(name: str) -> NDArray[Any]:
             found = np.ravel(attributes.get(name, ()))
             is_stored = found.dtype.kind == dtype.kind == "i" and found.itemsize == dtype.itemsize
@@ -102,7 +102,7 @@ class Packing:
         return 0 if self.dtype.kind == "f" else 0.01
 
 
-def valid_values(array: "xarray.DataArray") -> NDArray[Any]:
+def valid_values(array: xarray.DataArray) -> NDArray[Any]:
     """Its values, with NaN for those outside its valid range, and for the default fill value."""
     values = array.to_numpy()
     packing = Packing.of(
@@ -112,7 +112,7 @@ def valid_values(array: "xarray.DataArray") -> NDArray[Any]:
     return np.where(invalid, np.nan, values) if invalid.any() else values
 
 
-def labels_of(coordinate: "xarray.Variable") -> tuple[pl.Series, tuple[Floats, float] | None]:
+def labels_of(coordinate: xarray.Variable[Any, Any]) -> tuple[pl.Series, tuple[Floats, float] | None]:
     """Its labels and, if they are times of a calendar other than ours, what `Dense.calendars` holds.
 
     Times whose units cannot be understood stay numbers.
@@ -126,7 +126,7 @@ def labels_of(coordinate: "xarray.Variable") -> tuple[pl.Series, tuple[Floats, f
     return as_polars(coordinate.to_index().to_series()), calendar
 
 
-def _decoded(coordinate: "xarray.Variable") -> "xarray.Variable":
+def _decoded(coordinate: xarray.Variable[Any, Any]) -> xarray.Variable[Any, Any]:
     from xarray import Variable, coders
 
     with suppress(ValueError, OverflowError, TypeError), warnings.catch_warnings(action="ignore"):

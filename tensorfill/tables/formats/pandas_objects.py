@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from tensorfill.tables.fill.table import FilledTable
 
 
-def from_pandas(frame: "pandas.DataFrame") -> Table:
+def from_pandas(frame: pandas.DataFrame) -> Table:
     """The index comes first among the columns, unless it only numbers the rows."""
     levels = _index_levels(frame)
     columns = [*levels, *(frame.iloc[:, position] for position in range(frame.shape[1]))]
@@ -27,7 +27,7 @@ def from_pandas(frame: "pandas.DataFrame") -> Table:
     )
 
 
-def to_pandas(filled: "FilledTable", frame: "pandas.DataFrame") -> "pandas.DataFrame":
+def to_pandas(filled: FilledTable, frame: pandas.DataFrame) -> pandas.DataFrame:
     """Built on the user's own frame, so that every type and attribute that need not change is kept."""
     import pandas
 
@@ -67,14 +67,14 @@ def _filled_type(old: Any, new: pl.DataType) -> Any:
     return "int64" if new.is_integer() else "Float64" if is_nullable else "float64"
 
 
-def _index_levels(frame: "pandas.DataFrame") -> list["pandas.Series[Any]"]:
+def _index_levels(frame: pandas.DataFrame) -> list[pandas.Series[Any]]:
     index = frame.index
     if index.nlevels == 1 and index.name is None and index.dtype.kind in "iu":
         return []
     return [index.get_level_values(level).to_series() for level in range(index.nlevels)]
 
 
-def as_polars(column: "pandas.Series[Any]") -> pl.Series:
+def as_polars(column: pandas.Series[Any]) -> pl.Series:
     """Numbers and booleans as they are, and all else as text, which needs no Arrow."""
     if column.dtype.kind == "f":
         return pl.Series(column.to_numpy(np.float64, na_value=np.nan))
@@ -93,7 +93,7 @@ def as_polars(column: "pandas.Series[Any]") -> pl.Series:
     return text.cast(pl.Categorical(pl.Categories.random())) if column.dtype == "category" else text
 
 
-def _distinct(column: "pandas.Series[Any]") -> tuple[NDArray[Any], Any]:
+def _distinct(column: pandas.Series[Any]) -> tuple[NDArray[Any], Any]:
     """A code for each cell, which is -1 in a gap, and the cell that each code stands for."""
     try:
         return column.factorize()

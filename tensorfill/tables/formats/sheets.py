@@ -33,7 +33,7 @@ class Top:
     units: TextRows
 
     @staticmethod
-    def of(rows: TextRows, margins: Margins) -> "Top":
+    def of(rows: TextRows, margins: Margins) -> Top:
         """`rows` are the first of the sheet."""
         start = margins.titles
         header = [*[""] * margins.lacks_corner, *rows[start]] if margins.has_header else None

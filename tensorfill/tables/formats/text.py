@@ -29,7 +29,7 @@ def as_utf8(file: File) -> tuple[Path, str | None]:
             target.open("w", encoding="utf-8", newline="") as copy,
         ):
             copy.writelines(iter(partial(text.read, BLOCK), ""))
-    except (LookupError, ValueError):
+    except LookupError, ValueError:
         problem = f"the file cannot be read as {encoding!r}; pass its encoding, such as encoding=cp1250"
         raise InputError("encoding", problem) from None
     return target, encoding

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 Groups = Mapping[str, "xarray.Dataset"]  # by their paths
 
 
-def numeric_variables(group: "xarray.Dataset") -> dict[str, "xarray.DataArray"]:
+def numeric_variables(group: xarray.Dataset) -> dict[str, xarray.DataArray]:
     return {
         str(name): array
         for name, array in group.data_vars.items()
@@ -69,7 +69,7 @@ def from_xarray(groups: Groups, chosen: list[str], grid: GridPlan, limits: Limit
     )
 
 
-def laid_along(array: "xarray.DataArray", dims: Sequence[Hashable]) -> NDArray[Any]:
+def laid_along(array: xarray.DataArray, dims: Sequence[Hashable]) -> NDArray[Any]:
     """Its values with these axes, of length 1 where it has none."""
     return array.expand_dims([dim for dim in dims if dim not in array.dims]).transpose(*dims).to_numpy()
 
@@ -89,7 +89,7 @@ def by_variable(filled: NDArray[Any], count: int) -> Sequence[NDArray[Any]]:
     return list(np.moveaxis(filled, -1, 0)) if count > 1 else [filled]
 
 
-def to_xarray(filled: NDArray[Any], variables: "xarray.Dataset", chosen: Sequence[str]) -> "xarray.Dataset":
+def to_xarray(filled: NDArray[Any], variables: xarray.Dataset, chosen: Sequence[str]) -> xarray.Dataset:
     """Undoes `from_xarray`."""
     numeric, result = numeric_variables(variables), variables.copy()
     dims = numeric[chosen[0]].dims

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
 import polars as pl
 
@@ -23,8 +23,6 @@ from tensorfill.tables.sources import Dense, Shapes
 if TYPE_CHECKING:
     from tensorfill.tables.formats.excel import Workbook
 
-Choice = TypeVar("Choice")
-
 
 def apply_plan(path: Path, plan: Plan, axes: Sequence[Axis], limits: Limits) -> Placed | PlacedArray:
     """`axes` are those of the data set that the plan belongs to."""
@@ -38,7 +36,7 @@ def apply_plan(path: Path, plan: Plan, axes: Sequence[Axis], limits: Limits) -> 
         return placed.with_numbers(blank_codes(placed.numbers, plan.gap_numbers)[0])
 
 
-def _place_array(source: Dense, plan: Plan, known: "_PlannedAxes") -> PlacedArray:
+def _place_array(source: Dense, plan: Plan, known: _PlannedAxes) -> PlacedArray:
     values = source.numbers()
     values = blank_codes(values if values.ndim > 1 else values[:, None], plan.gap_numbers)[0]
     axes = [
@@ -50,7 +48,7 @@ def _place_array(source: Dense, plan: Plan, known: "_PlannedAxes") -> PlacedArra
     return PlacedArray(source, axes, values, plan.rounds)
 
 
-def _decided(choice: Choice | None) -> Choice:
+def _decided[Choice](choice: Choice | None) -> Choice:
     if choice is None:
         raise InputError("dataset", "its plan is damaged")
     return choice
@@ -78,7 +76,7 @@ class _PlannedSource:
     def margins(self, sheet: Sheet) -> Margins:
         return _decided(self.plan.margins)
 
-    def sheet(self, workbook: "Workbook") -> str:
+    def sheet(self, workbook: Workbook) -> str:
         return _decided(self.plan.sheet)
 
     def array(self, numeric: Shapes) -> str:

@@ -96,7 +96,7 @@ def _load_plain(head: Head, roles: Roles, seen: pl.Series) -> pl.DataFrame | Non
     frame = table.with_numbers(names) if table.with_numbers and odd.is_empty() else table.frame
     try:
         return frame.select(*labels, numbers.cast(pl.Float64)).collect(engine="streaming")
-    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError):
+    except pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError:
         return None
 
 

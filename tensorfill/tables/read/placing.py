@@ -39,7 +39,9 @@ class Placed:
     notes: Sequence[str] = ()
     excluded: Mask | None = None  # the rows that cannot exist; it broadcasts to `row_shape`
     rounds: bool = False  # see `Plan`
-    future: tuple[int, int] | None = None  # a row axis, and how many slices at its end lie past the table's last time
+    future: tuple[int, int] | None = (
+        None  # a row axis, and how many slices at its end lie past the table's last time
+    )
 
     @property
     def axes(self) -> list[ReadAxis]:
@@ -57,7 +59,7 @@ class Placed:
         """The `values` of the columns that are no categories."""
         return self.values[:, : len(self.roles.numbers)]
 
-    def with_numbers(self, numbers: Floats) -> "Placed":
+    def with_numbers(self, numbers: Floats) -> Placed:
         categories = self.values[:, numbers.shape[1] :]
         return replace(self, values=np.hstack([numbers, categories]) if categories.size else numbers)
 

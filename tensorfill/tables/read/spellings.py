@@ -63,7 +63,7 @@ class Spellings:
     _first_codes: Integers
 
     @staticmethod
-    def of(columns: pl.DataFrame) -> "Spellings":
+    def of(columns: pl.DataFrame) -> Spellings:
         codes, first_rows, first_codes = distinct(columns)
         cells = columns.head(int(first_rows[-1]) + 1)[first_rows]
         cells = cells.with_columns(pl.selectors.categorical().cast(pl.String))

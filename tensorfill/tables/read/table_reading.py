@@ -14,6 +14,7 @@ from tensorfill.tables.account import PREVIEW_COLUMNS, PREVIEW_ROWS, ColumnAccou
 from tensorfill.tables.options import ReadOptions
 from tensorfill.tables.plan import Plan
 from tensorfill.tables.read.first_reading import Parsed, new_dataset, of_quantities, screen
+from tensorfill.tables.read.guess.features import with_features
 from tensorfill.tables.read.guess.missing_codes import MissingCodes
 from tensorfill.tables.read.guess.sample import Sample
 from tensorfill.tables.read.placing import Placed
@@ -45,6 +46,8 @@ def read_table(placed: Placed, sample: Sample, options: ReadOptions) -> Parsed:
     role_of: dict[int, Role] = dict.fromkeys(roles.label_columns, "axis")
     role_of.update(dict.fromkeys(roles.values, "value"))
     others = [column for column in range(len(table.headers)) if column not in role_of]
+    placed, about_features = with_features(placed, sample, others)
+    notes += about_features
     shown = sample.rows[:PREVIEW_ROWS, :PREVIEW_COLUMNS]
     plan = Plan(
         source=source_plan(table),

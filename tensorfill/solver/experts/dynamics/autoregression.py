@@ -25,7 +25,7 @@ class Autoregression:
     covariance: Floats  # of a window
 
     @staticmethod
-    def of(table: Floats, ends: Integers, weights: Floats, lags: int, caution: float) -> "Autoregression":
+    def of(table: Floats, ends: Integers, weights: Floats, lags: int, caution: float) -> Autoregression:
         """From the windows of `table` that end at those rows.
 
         A slope on another series must gain as much as `caution` rows' squared shocks. One that chance suggested
@@ -68,7 +68,7 @@ class Autoregression:
             [np.sum((found @ whiten) ** 2, 1) for _, found in windows(table, ends, self.centre)]
         )
 
-    def within(self, table: Floats, ends: Integers, weights: Floats) -> "Autoregression":
+    def within(self, table: Floats, ends: Integers, weights: Floats) -> Autoregression:
         """Drawn towards what these windows alone show."""
         width, count, moments = (
             len(self.shocks),

@@ -29,7 +29,7 @@ class Sizing:
     def rank(self, energies: Floats, unknowns: int) -> int:
         """For components with these `energies`, each of which has so many `unknowns`."""
         levels, (faint, strong) = energies / (policy.SIGNIFICANT * self.noise * unknowns), policy.CLEAN_EDGE
-        self.clean_edges &= levels.min() < faint < levels.max() and not np.any(
+        self.clean_edges &= bool(levels.min() < faint < levels.max()) and not np.any(
             (levels > faint) & (levels < strong)
         )
         significant = int(np.sum(levels > 1))

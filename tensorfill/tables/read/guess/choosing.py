@@ -49,7 +49,7 @@ class Guesser:
     def margins(self, sheet: Sheet) -> Margins:
         return guess_margins(sheet, self.options.header, self.suspect)
 
-    def sheet(self, workbook: "Workbook") -> str:
+    def sheet(self, workbook: Workbook) -> str:
         """The sheet asked for, or else the only one that holds a table of numbers."""
         names, shown, wanted = workbook.names, workbook.shown, self.options.sheet
         if wanted is not None:
@@ -79,5 +79,5 @@ class Guesser:
         return guess_grid(groups, split_commas(self.options.variable))
 
 
-def _holds_numbers(workbook: "Workbook", name: str) -> bool:
+def _holds_numbers(workbook: Workbook, name: str) -> bool:
     return sum(any(type(cell) in (int, float) for cell in row) for row in workbook.glance(name, _GLANCE)) > 2

@@ -61,7 +61,7 @@ class Form:
     longest_label: int
 
     @staticmethod
-    def of(rows: TextRows) -> "Form":
+    def of(rows: TextRows) -> Form:
         """That of the rows which hold the most numbers between them."""
         written = [(row, kinds_of(row)) for row in rows if any(map(str.strip, row))]
         written = [each for each in written if not is_comment(each[0])] or written

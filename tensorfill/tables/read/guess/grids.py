@@ -58,7 +58,7 @@ def _find(wanted: str, known: list[str]) -> str | None:
     return found[0] if len(found) == 1 else None
 
 
-def _measurements(arrays: dict[str, "xarray.DataArray"]) -> list[str | None]:
+def _measurements(arrays: dict[str, xarray.DataArray]) -> list[str | None]:
     """Those of the uppermost group that has any. Flags, masks and what describes another variable are none."""
     owners = [each for array in arrays.values() for each in (array, *array.coords.values())]
     attributes = ("ancillary_variables", "bounds", "climatology", "cell_measures")
@@ -66,7 +66,7 @@ def _measurements(arrays: dict[str, "xarray.DataArray"]) -> list[str | None]:
         str({**each.encoding, **each.attrs}.get(name, "")) for each in owners for name in attributes
     )
 
-    def is_measured(name: str, array: "xarray.DataArray") -> bool:
+    def is_measured(name: str, array: xarray.DataArray) -> bool:
         is_flag = {"flag_values", "flag_masks", "flag_meanings"} & array.attrs.keys() or names.is_flag(name)
         return not (is_flag or _is_mask(name, array) or posixpath.basename(name) in described.split())
 
@@ -75,7 +75,7 @@ def _measurements(arrays: dict[str, "xarray.DataArray"]) -> list[str | None]:
     return [name for name, rank in ranks.items() if rank == max(ranks.values())]
 
 
-def _is_mask(name: str, array: "xarray.DataArray") -> bool:
+def _is_mask(name: str, array: xarray.DataArray) -> bool:
     said = [
         posixpath.basename(name),
         *(str(array.attrs.get(each, "")) for each in ("standard_name", "long_name")),
@@ -83,7 +83,7 @@ def _is_mask(name: str, array: "xarray.DataArray") -> bool:
     return any(_MASK.search(text) and "masked" not in text for text in said)
 
 
-def _excluded_classes(mask: "xarray.DataArray", data: list["xarray.DataArray"]) -> Iterator[float | None]:
+def _excluded_classes(mask: xarray.DataArray, data: list[xarray.DataArray]) -> Iterator[float | None]:
     """The values of a mask under which next to nothing is observed, and which lie where they do at all times."""
     dims = data[0].dims
     fits = all(set(each.dims) == set(dims) for each in data) and mask.sizes.items() <= data[0].sizes.items()

@@ -279,7 +279,7 @@ class _Columns:
     def _count(self, groups: Sequence[Group]) -> int:
         return self._sample.distinct(list(chain.from_iterable(groups)))
 
-    def _counts(self, group: Group) -> "np.typing.NDArray[np.float64]":
+    def _counts(self, group: Group) -> np.typing.NDArray[np.float64]:
         return self._sample.rows[:, list(group)].hash_rows().unique_counts().to_numpy().astype(np.float64)
 
     def _changes(self, group: Group) -> int:

@@ -27,7 +27,7 @@ class _Body(NamedTuple):
     end: int
 
     @staticmethod
-    def of(form: Form, letters: str, header: int | None) -> "_Body":
+    def of(form: Form, letters: str, header: int | None) -> _Body:
         """Another header, or the same one under a new title, begins another table."""
         letters = re.sub(f"(?<={BLANK})({NOTE}+{BLANK}*){REPEAT}", rf"\1{HEADER}", letters)
         runs = list(re.compile(f"{DATA}(?:[^{HEADER}]*{DATA})?").finditer(letters, header or 0))

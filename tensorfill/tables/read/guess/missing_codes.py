@@ -29,7 +29,7 @@ class MissingCodes:
     trusted: bool  # every other number is data
 
     @classmethod
-    def parse(cls, option: list[str], decimal: str = ".") -> "MissingCodes":
+    def parse(cls, option: list[str], decimal: str = ".") -> MissingCodes:
         """Where numbers have a decimal comma, a comma between two digits is one."""
         numbers, words = [], set()
         for word in option:

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator
 from functools import partial
-from typing import TypeVar
 
 import numpy as np
 import polars as pl
@@ -18,7 +17,6 @@ from tensorfill.tables.read.questions import Question
 from tensorfill.tables.read.spellings import as_text
 
 Writer = Callable[[Integers], pl.Series]  # from times on the local clock to a column's text
-Result = TypeVar("Result")
 _JUDGED_COLUMNS, _JUDGED_ROWS = 40, 300
 _PARTS = (
     "%Y",
@@ -168,7 +166,7 @@ def _in_years(wall: Integers) -> Floats:
     return 1970 + wall / (365.2425 * DAY)
 
 
-def _leniently(read: Callable[..., Result], *arguments: object, order: str | None = None) -> Result:
+def _leniently[Result](read: Callable[..., Result], *arguments: object, order: str | None = None) -> Result:
     """Which of the day and the month comes first is asked later, if it is in doubt."""
     try:
         return read(*arguments, order)

@@ -46,7 +46,26 @@ def guess_values(
         return not (describes or is_constant or (sample.is_counter(column) and table.style.has_header))
 
     measured = [column for column in columns if is_measured(column)]
+    if rest := [column for column in measured if not _is_a_feature(sample, column, roles)]:
+        measured = rest if set(rest) - set(empty) else measured
     return measured if set(measured) - set(empty) else columns
+
+
+def _is_a_feature(sample: Sample, column: int, roles: Roles) -> bool:
+    """Whether it is complete, and follows from one of several axes. What follows from a time is a reading still."""
+    axes = [
+        group for group in roles.axes if len(group) == 1 and sample.kinds[group[0]] not in ("date", "clock")
+    ]
+    return (
+        len(roles.axes) > 1
+        and column < _JUDGED_COLUMNS
+        and sample.kinds[column] == "number"
+        and not sample.gaps(column)
+        and sample.distinct([column]) > 2
+        and any(
+            follows(sample, (column,), group) and not names.time_part(sample.name(group[0])) for group in axes
+        )
+    )
 
 
 def is_flag(sample: Sample, column: int, beside: Collection[int], is_series: bool) -> bool:

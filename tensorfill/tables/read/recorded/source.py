@@ -77,7 +77,7 @@ class Record:
             footers=_count_footers(sheet.tail(_TAIL_ROWS), self._passed_over("below the table")),
         )
 
-    def sheet(self, workbook: "Workbook") -> str:
+    def sheet(self, workbook: Workbook) -> str:
         if "sheet" in self.options or not (note := self.note(r"Read sheet (.*)")):
             return str(self.options.get("sheet", workbook.names[0]))
         return next(name for name in workbook.names if note[1].startswith(f"{_quoted(name)}, and not "))
