@@ -49,8 +49,8 @@ def test_a_tables_columns_that_follow_from_an_axis_are_used_unasked():
     table = table.assign(
         harvest=np.where((site < 4) | (rng.random(480) < 0.2), np.nan, truth),
         height=heights[site],
-        zone=np.where(coastal[site], "coast", "inland"),
+        region=np.where(coastal[site], "coast", "inland"),
     )
     filled, model = tensorfill.impute(table, return_model=True)
-    assert model.axes[0].feature_names == ("height", "zone=coast", "zone=inland")
+    assert model.axes[0].feature_names == ("height", "region=coast", "region=inland")
     assert np.abs(filled.harvest - truth)[site < 4].mean() < 0.5

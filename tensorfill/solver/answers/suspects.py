@@ -74,6 +74,9 @@ class _Case:
             (np.abs(level.values - (low + high) / 2) > high - low) & (high > low) & self._is_judged
         )
         self.runs = screening.stuck_runs(level, quantities.kinds, quantities.bounds, chance=np.inf)
+        self._is_stuck = (
+            screening.stuck_runs(level, quantities.kinds, quantities.bounds) > 0
+        )  # whatever a witness says
 
     def in_users_units(self, standard: Floats) -> Floats:
         indices, quantities = self.cells.indices, self._estimator.quantities
@@ -102,7 +105,7 @@ class _Case:
         limits = rare * (rare / usual) ** np.where(has_sign, _TAIL_WITH_A_SIGN, _TAIL)
         odd = ratios / np.maximum(limits, _LEAST_ODD * np.maximum(usual, 1) * np.where(has_sign, 0.8, 1))
         worst = np.zeros(self.runs.max() + 1)
-        np.maximum.at(worst, self.runs, ratios / np.maximum(usual, 1))
+        np.maximum.at(worst, self.runs, ratios / np.maximum(usual, 1) + self._is_stuck)
         return np.asarray(np.where(self.runs > 0, worst[self.runs], odd) * self._is_judged)
 
     def _quantile(self, ratios: Floats, rows: Mask, share: float) -> Floats:
@@ -142,7 +145,7 @@ def _best_witness(
         testimony = (witness := partial(_by_the_table, estimator, panel, cells, seed))(hidden)
         if np.mean(np.abs(cells.values - testimony[0])[~hidden]) < 1.2 * sizes.mean():
             return witness, testimony
-    witness = partial(_by_a_chain, estimator, memory, cells, sizes, seed)
+    witness = _WaryChain(estimator, memory, cells, sizes, seed)
     return witness, witness(hidden)
 
 
@@ -172,33 +175,49 @@ def _restlessness(ratios: Floats) -> Floats:
     return np.asarray((total + 2) / (count + 2))
 
 
-def _by_a_chain(
-    estimator: Estimator, memory: Memory | None, cells: Observations, sizes: Floats, seed: int, hidden: Mask
-) -> tuple[Floats, Floats]:
-    """The model's heaviest chain, or else a new one. Either way it allows for wrong cells."""
-    has_chains = memory is not None and memory.chains is not None
-    frame = (
-        memory.frame(estimator)
-        if memory and has_chains
-        else Frame.of(cells, estimator.fold, estimator.quantities, True)
-    )
-    tidy, is_known = frame.located(cells.indices)
-    task = Task.plain(frame.tidied(cells.take(is_known & ~hidden)))
-    if memory is not None and memory.chains is not None:
-        workspace, state = Workspace.of(task, memory.chains.order), memory.chains.states[0]
-        wary = replace(state.assumptions, outliers=True)
-        chain = Chain(replace(state, assumptions=wary, stage="sampling"), workspace.cells)
-    else:
-        chain = search.cp_chain(
-            workspace := Workspace.of(task), None, policy.ROBUST, np.random.default_rng(seed)
-        )
+class _WaryChain:
+    """A witness that allows for wrong cells. A new chain does so from its first sweep, and so has fitted none of them.
+
+    Where it fails to find what the model's own chain did, that one is taken.
+    """
+
+    def __init__(
+        self, estimator: Estimator, memory: Memory | None, cells: Observations, sizes: Floats, seed: int
+    ) -> None:
+        self._cells, self._sizes, self._fitted = cells, sizes, estimator.low_rank(cells.indices)
+        self._frame = Frame.of(cells, estimator.fold, estimator.quantities, has_priors=True)
+        workspace = Workspace.of(Task.plain(self._frame.tidied(cells)))
+        chain = search.cp_chain(workspace, None, policy.ROBUST, np.random.default_rng(seed))
         chain.enter("burn-in")
-    keys, total = pack(tidy[:, workspace.order], workspace.effort.shape), np.zeros(len(cells))
-    for left in range(_SWEEPS * (3 if has_chains else 8), 0, -1):
-        chain.sweep()
-        if left <= _SWEEPS:
-            total += chain.factors.at(keys) / _SWEEPS
-    estimates = np.where(is_known & np.isfinite(total), total, estimator.low_rank(cells.indices))
-    # Wrong cells in the holdout make the model's own sizes too large.
-    usual = 3 * np.median(np.abs(cells.values - estimates))
-    return estimates, sizes * min(usual / (np.median(sizes) + 1e-300), 1)
+        misses = np.abs(cells.values - self._estimates(chain, workspace, 6 * _SWEEPS))
+        self._state, self._order = chain.state(), workspace.order
+        if (
+            memory
+            and memory.chains
+            and np.median(misses) > 1.5 * np.median(np.abs(cells.values - self._fitted))
+        ):
+            own, self._order, self._frame = (
+                memory.chains.states[0],
+                memory.chains.order,
+                memory.frame(estimator),
+            )
+            self._state = replace(own, assumptions=replace(own.assumptions, outliers=True))
+
+    def __call__(self, hidden: Mask) -> tuple[Floats, Floats]:
+        cells, is_known = self._cells, self._frame.located(self._cells.indices)[1]
+        workspace = Workspace.of(Task.plain(self._frame.tidied(cells.take(is_known & ~hidden))), self._order)
+        estimates = self._estimates(
+            Chain(replace(self._state, stage="sampling"), workspace.cells), workspace, 2 * _SWEEPS
+        )
+        # Wrong cells in the holdout make the model's own sizes too large.
+        usual = 3 * np.median(np.abs(cells.values - estimates))
+        return estimates, self._sizes * min(usual / (np.median(self._sizes) + 1e-300), 1)
+
+    def _estimates(self, chain: Chain, workspace: Workspace, sweeps: int) -> Floats:
+        tidy, is_known = self._frame.located(self._cells.indices)
+        keys, total = pack(tidy[:, workspace.order], workspace.effort.shape), np.zeros(len(tidy))
+        for left in range(sweeps, 0, -1):
+            chain.sweep()
+            if left <= _SWEEPS:
+                total += chain.factors.at(keys) / _SWEEPS
+        return np.where(is_known & np.isfinite(total), total, self._fitted)
