@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Mapping
+from html import escape
 from urllib.parse import quote, urlencode
 
 from starlette.requests import Request
@@ -15,6 +16,7 @@ from tensorfill.app.problems import problem
 OPEN_PATHS = frozenset({"/healthz", "/readyz", "/docs", "/openapi.json"})
 OPEN_PREFIX = "/static/"
 API_PREFIXES = ("/v1/", "/metrics")
+SIGN_OUT = ("POST", "/sign-out")
 COOKIE_SECONDS = 30 * 86_400
 CHALLENGE = {"WWW-Authenticate": "Bearer"}
 
@@ -48,17 +50,19 @@ class Access:
             return self._sign_in(request)
         scope["owner"] = self._by_cookie.get(_digest(request.cookies.get(_cookie_name(request), "").encode()))
         if scope["owner"] is not None:
-            return None if _is_own_origin(request) else problem(403, "The cookie works only from this site.")
+            if not _is_own_origin(request):
+                return problem(403, "The cookie works only from this site.")
+            return _sign_out(request) if (request.method, scope["path"]) == SIGN_OUT else None
         if is_page and "text/html" in request.headers.get("accept", ""):
-            return _sign_in_page("Open the link that the server printed, or enter your token.")
+            return _sign_in_page(request, "Open the link that the server printed, or enter your token.")
         return problem(401, "Send the server's token as 'Authorization: Bearer TOKEN'.", CHALLENGE)
 
     def _sign_in(self, request: Request) -> Response:
         """Swap the token in a link for a cookie, and take it out of the address bar."""
         token = request.query_params["token"].strip()
         if _digest(token.encode()) not in self._by_token:
-            return _sign_in_page("That token is wrong. Try again.")
-        rest = urlencode([pair for pair in request.query_params.multi_items() if pair[0] != "token"])
+            return _sign_in_page(request, "That token is wrong. Try again.")
+        rest = urlencode(_rest_of_query(request))
         path = "/" + quote(request.scope["path"].lstrip("/"))  # two slashes would name another host
         response = RedirectResponse(f"{path}?{rest}" if rest else path, 303, {"Cache-Control": "no-store"})
         secure = request.scope["scheme"] == "https"
@@ -90,5 +94,20 @@ def _is_own_origin(request: Request) -> bool:
     return origin.partition("://")[2] == request.headers.get("host")
 
 
-def _sign_in_page(message: str) -> Response:
-    return HTMLResponse(render("sign-in.html", message=message), 401, CHALLENGE | page_headers())
+def _rest_of_query(request: Request) -> list[tuple[str, str]]:
+    return [pair for pair in request.query_params.multi_items() if pair[0] != "token"]
+
+
+def _sign_in_page(request: Request, message: str) -> Response:
+    """Its form carries the link's query on, so that a shared cell or comparison is not lost."""
+    kept = "".join(
+        f'<input type="hidden" name="{escape(name)}" value="{escape(value)}">'
+        for name, value in _rest_of_query(request)
+    )
+    return HTMLResponse(render("sign-in.html", message=message, kept=kept), 401, CHALLENGE | page_headers())
+
+
+def _sign_out(request: Request) -> Response:
+    response = Response(status_code=204)
+    response.delete_cookie(_cookie_name(request), secure=request.scope["scheme"] == "https", httponly=True)
+    return response

@@ -19,6 +19,7 @@ from tensorfill.app.routes import (
     health,
     jobs,
     labels,
+    me,
     queries,
     questions,
     transform,
@@ -37,6 +38,7 @@ ROUTERS = [
     labels.router,
     components.router,
     downloads.router,
+    me.router,
     health.router,
     pages.router,
 ]

@@ -36,8 +36,12 @@ def complete_openapi(app: FastAPI) -> None:
     app.openapi = openapi  # type: ignore[method-assign]
 
 
+def _kinds_of(model: type[Body]) -> list[type[Body]]:
+    return [each for kind in model.__subclasses__() for each in (kind, *_kinds_of(kind))]
+
+
 def _complete(document: dict[str, Any]) -> None:
-    models: list[type[BaseModel]] = [Problem, *Body.__subclasses__()]
+    models: list[type[BaseModel]] = [Problem, *_kinds_of(Body)]
     _, found = models_json_schema([(model, "validation") for model in models], ref_template=REFERENCE)
     components = document["components"]
     components["schemas"] |= found["$defs"]

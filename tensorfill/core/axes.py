@@ -1,9 +1,9 @@
 """The names that a user's file gives to axes and their slices, and the way from names to indices."""
 
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from datetime import UTC, date, datetime, timedelta
+from datetime import date, datetime, timedelta
 from functools import cached_property
 from numbers import Integral, Real
 from typing import Any
@@ -15,7 +15,7 @@ from tensorfill.core.arrays import Floats, Indices, Integers
 from tensorfill.core.errors import InputError
 
 UNKNOWN = -1
-_EPOCH = datetime(1970, 1, 1)
+_EPOCH, _TICK = datetime(1970, 1, 1), timedelta(microseconds=1)
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,7 @@ class Axis:
         if (index := self._by_text.get(label_text(label))) is not None:
             return index
         if self.instants is not None:
-            return self._by_instant.get(_instant(label), UNKNOWN)
+            return self._at(_moment(label))
         return UNKNOWN if isinstance(label, str) else self._by_number.get(_number(label), UNKNOWN)
 
     def find_all(self, labels: Sequence[object], size: int) -> Indices:
@@ -64,8 +64,10 @@ class Axis:
         """An axis like this one. On one of times, a label that it does not have must be in ISO 8601."""
         if self.instants is None:
             return Axis(self.name, tuple(labels))
+        found, offset = self.find_all(labels, 0).tolist(), _offset(self.label(-1))
         times = [
-            self.instants[self._by_text[each]] if each in self._by_text else _instant(each) for each in labels
+            _instant(_moment(label), offset) if index == UNKNOWN else self.instants[index]
+            for label, index in zip(labels, found, strict=True)
         ]
         if None in times:
             raise InputError(
@@ -131,6 +133,16 @@ class Axis:
         is_rising = len(steps) and np.isfinite(steps).all() and steps.min() > 0
         return positions if is_rising and steps.max() > 1.25 * steps.min() else None
 
+    def _at(self, moment: datetime | None) -> int:
+        """A time with no zone is read off the labels' own clock."""
+        is_naive = moment is not None and moment.tzinfo is None
+        return (self._by_clock if is_naive else self._by_instant).get(_instant(moment), UNKNOWN)
+
+    @cached_property
+    def _by_clock(self) -> dict[int | None, int]:
+        """Leaves out an hour that daylight saving repeats."""
+        return _unambiguous(self.clock_times(np.arange(len(self.labels or ()))).view(np.int64).tolist())
+
     @cached_property
     def _by_text(self) -> dict[str, int]:
         return {label: index for index, label in enumerate(self.labels or ())}
@@ -142,11 +154,15 @@ class Axis:
     @cached_property
     def _by_number(self) -> dict[float | None, int]:
         """Leaves out a number that two labels spell, such as 01 and 1."""
-        found: dict[float | None, int] = {}
-        for index, label in enumerate(self.labels or ()):
-            if (number := _number(label)) is not None:
-                found[number] = UNKNOWN if number in found else index
-        return found
+        return _unambiguous(map(_number, self.labels or ()))
+
+
+def _unambiguous[Key](keys: Iterable[Key | None]) -> dict[Key | None, int]:
+    found: dict[Key | None, int] = {}
+    for index, key in enumerate(keys):
+        if key is not None:
+            found[key] = UNKNOWN if key in found else index
+    return found
 
 
 def numbered_axes(order: int, origin: int = 0) -> tuple[Axis, ...]:
@@ -233,18 +249,21 @@ def _number(label: object) -> float | None:
 
 def _offset(label: str) -> int:
     try:
-        return (datetime.fromisoformat(label).utcoffset() or timedelta()) // timedelta(microseconds=1)
+        return (datetime.fromisoformat(label).utcoffset() or timedelta()) // _TICK
     except ValueError:
         return 0
 
 
-def _instant(label: object) -> int | None:
-    if not isinstance(label, str | date | np.datetime64):
-        return None
+def _moment(label: object) -> datetime | None:
     try:
-        moment = datetime.fromisoformat(str(label))
-        if moment.tzinfo is not None:
-            moment = moment.astimezone(UTC).replace(tzinfo=None)
-    except ValueError, OverflowError:
+        return datetime.fromisoformat(str(label)) if isinstance(label, str | date | np.datetime64) else None
+    except ValueError:
         return None
-    return (moment - _EPOCH) // timedelta(microseconds=1)
+
+
+def _instant(moment: datetime | None, offset: int = 0) -> int | None:
+    """`offset` is that of a time with no zone."""
+    if moment is None:
+        return None
+    own = moment.utcoffset()
+    return (moment.replace(tzinfo=None) - _EPOCH) // _TICK - (offset if own is None else own // _TICK)

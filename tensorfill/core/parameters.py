@@ -110,6 +110,7 @@ class Parameters(BaseModel):
     bounds: Bounds | dict[Name, Bounds] | None = Field(
         None,
         description='Lowest and highest estimate: for all, or by quantity, as in {"humidity": [0, 100]}. '
+        "null leaves an end open. "
         "By default, 0 if no value is negative, and any limit that values pile up against.",
     )
     ordered: Annotated[list[Name], Field(max_length=MAX_ORDER), BeforeValidator(_listed)] | None = Field(

@@ -70,6 +70,9 @@ class HoldoutSample(_Record):
 
 class Holdout(Scores):
     pattern: str = Field(description="What was set aside, such as single cells or fibres along an axis.")
+    fingerprint: str | None = Field(
+        None, description="Two fits with the same one had the same data, and were tested on the same cells."
+    )
     relative_error: float = Field(
         description="The error over the mean's, by each kind's own loss and in each quantity's own units."
     )
@@ -128,6 +131,9 @@ class Report(_Record):
         description="How many cells there were when the holdout was scored. An update may have added more.",
     )
     ranks: list[int] = Field(description="The rank of each edge of the train.")
+    component_ranks: list[int] | None = Field(
+        None, description="For cp, the number of components. For tucker, that of each axis."
+    )
     singular_values: list[float]
     axis_order: list[int]
     fold: dict[int, list[int]]

@@ -1,5 +1,6 @@
 """The report that ends the pipeline."""
 
+import hashlib
 from collections.abc import Iterator, Sequence
 from math import prod
 
@@ -39,7 +40,7 @@ def describe(
 ) -> Report:
     train, cells, monitor = estimator.factors, estimator.observations, start.monitor
     pattern = (start.numbers if len(start.numbers.split.held) else start.categories).split.pattern
-    holdout = None if contest is None else score(contest, cells, pattern)
+    holdout = None if contest is None else score(contest, cells, pattern, _fingerprint(start))
     quantities = _quantities(
         estimator, None if contest is None else verdict.verdicts(contest, len(estimator.quantities.kinds))
     )
@@ -63,6 +64,7 @@ def describe(
         observed=len(cells),
         tested=len(cells) if start.earlier is None else start.earlier[1].tested[0],
         ranks=train.ranks,
+        component_ranks=None if solution.components is None else solution.components.ranks,
         singular_values=train.S.tolist(),
         axis_order=list(train.axis_order),
         fold=estimator.fold.splits,
@@ -87,6 +89,13 @@ def describe(
             *solution.warnings,
         ],
     )
+
+
+def _fingerprint(start: Start) -> str:
+    digest = hashlib.sha256(repr(start.cells.shape).encode())
+    for array in (start.cells.indices, start.cells.values, start.numbers.held.indices):
+        digest.update(np.ascontiguousarray(array).data)
+    return digest.hexdigest()[:16]
 
 
 def _quantities(estimator: Estimator, words: Sequence[Verdict] | None) -> list[Quantity]:

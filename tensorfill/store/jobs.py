@@ -25,6 +25,8 @@ from tensorfill.store.space import Space
 if TYPE_CHECKING:
     from tensorfill.model import Model
 
+_SHORTEST_ID = 8  # a shorter search would match ids by chance
+
 log = logging.getLogger(__name__)
 
 
@@ -139,14 +141,24 @@ class Jobs:
             return read_cells(file)
 
     def page(
-        self, owner: str, offset: int, limit: int, statuses: Collection[Status] = (), name: str | None = None
+        self,
+        owner: str,
+        offset: int,
+        limit: int,
+        statuses: Collection[Status] = (),
+        name: str | None = None,
+        dataset: str | None = None,
     ) -> tuple[list[JobSummaryRecord], int]:
         """Some of the jobs that match, newest first, and the number that match in all."""
         conditions = [jobs.c.owner == owner]
         if statuses:
             conditions.append(jobs.c.status.in_(set(statuses)))
         if name:
-            conditions.append(jobs.c.name.icontains(name, autoescape=True))
+            is_named = jobs.c.name.icontains(name, autoescape=True)
+            is_long = len(name) >= _SHORTEST_ID
+            conditions.append(is_named | jobs.c.id.startswith(name, autoescape=True) if is_long else is_named)
+        if dataset:
+            conditions.append(jobs.c.dataset == dataset)
         query = sa.select(*(jobs.c[field] for field in JobSummaryRecord.model_fields)).where(*conditions)
         with self._database.read() as connection:
             rows = connection.execute(query.order_by(jobs.c.number.desc()).offset(offset).limit(limit))

@@ -33,6 +33,7 @@ class AxisAccount(_Record):
 class ColumnAccount(_Record):
     name: str
     role: Role
+    category: bool = Field(False, description="Whether its values are the levels of a category.")
 
 
 class Reading(_Record):

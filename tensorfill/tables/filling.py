@@ -64,9 +64,7 @@ def _without(suspects: Suspects, filler: Filler, placed: Source) -> tuple[Filler
         found, is_suspect = others(indices, level), np.isin(wanted := hash_cells(indices), keys)
         expected = suspects.expected[order[np.searchsorted(keys, wanted[is_suspect], sorter=order)]]
         for numbers in (found.values, found.lower, found.upper):
-            if (
-                numbers is not None
-            ):  # A wrong cell has no interval of its own, so that is its new value alone.
+            if numbers is not None:  # the interval of a wrong cell is its new value alone
                 numbers[is_suspect] = expected
         return found
 

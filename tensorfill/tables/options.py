@@ -34,9 +34,12 @@ class ReadOptions(_Options):
     """Whatever is left out is worked out from the file, or asked for by name."""
 
     axes: Words = Field(
-        [], description="The label columns, such as date,station. Date+Time joins two in one."
+        [],
+        description="The label columns, such as date,station. Date+Time joins two in one. "
+        "none makes each row a record.",
     )
     value: Words = Field([], description="The value columns. By default, every other numeric column.")
+    ignore: Words = Field([], description="Columns that take no part in the fit, and come back unchanged.")
     layout: Literal["wide", "long"] | None = Field(
         None, description="wide: each row is a record, with a column per series. long: each row is a cell."
     )

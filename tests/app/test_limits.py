@@ -44,7 +44,7 @@ def test_another_token_sees_nothing(tight, links):
     with tight.client(TOKENS["bob"]) as bob:
         assert bob.get("/v1/jobs").json()["total"] == 0
         for name in links.keys() - {"dashboard"}:
-            method = "POST" if name == "query" else "GET"
+            method = "POST" if name in ("query", "sample", "total", "top") else "GET"
             params = {"index": "0,0,0"} if name in ("entry", "slice") else {}
             assert bob.request(method, links[name], params=params).status_code == 404, name
         assert bob.post(f"{links['self']}/cancel").status_code == 404

@@ -11,7 +11,6 @@ from tensorfill.solver.holdout.cross_fit import cross_fit, errors_of_the_best, p
 from tensorfill.solver.holdout.scores import conformal_quantile
 from tensorfill.solver.holdout.split import like_the_gaps, single_cells
 from tensorfill.solver.predict.correction import Correction, Neighbourhood
-from tensorfill.solver.predict.intervals import NO_FEATURES
 from tensorfill.solver.predict.judging import judge
 from tensorfill.solver.prepare.folding import Fold
 from tensorfill.solver.prepare.quantities import Quantities
@@ -89,7 +88,8 @@ def test_correcting_independent_errors_does_no_harm(shape):
 def test_intervals_cover_quiet_and_noisy_slices_alike(level):
     errors = normal(0) * np.resize([0.1, 1], SHAPE[1])
     judgement, _, gaps = judged(errors, share=0.5)
-    half = judgement.calibration.intervals.half_width(gaps, np.zeros(len(gaps)), NO_FEATURES, level)
+    intervals = judgement.calibration.intervals
+    half = intervals.expected_error(gaps, np.zeros(len(gaps))) * conformal_quantile(intervals.ratios, level)
     inside = np.abs(errors[tuple(gaps.T)]) <= half
     for is_noisy in (0, 1):
         assert inside[gaps[:, 1] % 2 == is_noisy].mean() == pytest.approx(

@@ -1,4 +1,4 @@
-"""Redis, PostgreSQL, PgBouncer and an S3 server."""
+"""Redis, PostgreSQL, PgBouncer an S3 server and nginx."""
 
 import json
 import os
@@ -116,6 +116,43 @@ class PgBouncer(Program):
     def is_ready(self):
         with socket.create_connection(("127.0.0.1", self.port)):
             return True
+
+
+class Proxy(Program):
+    """nginx with TLS, set up as the manual says, which takes these servers in turn."""
+
+    def __init__(self, folder, servers):
+        (self.port,), certificate = free_ports(1), new_certificate(folder)
+        self.url, self._used = f"https://127.0.0.1:{self.port}", folder / "upstreams.log"
+        upstreams = "".join(f"server {server.url.removeprefix('http://')};" for server in servers)
+        scratch = "".join(
+            f"{kind}_temp_path {folder}/{kind};"
+            for kind in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
+        )
+        (folder / "nginx.conf").write_text(f"""
+            daemon off; master_process off; pid {folder}/nginx.pid; events {{}}
+            http {{
+                {scratch} log_format used $upstream_addr; access_log {self._used} used;
+                upstream api {{ {upstreams} }}
+                server {{
+                    listen 127.0.0.1:{self.port} ssl;
+                    ssl_certificate {certificate}; ssl_certificate_key {certificate.with_suffix(".key")};
+                    location / {{
+                        proxy_pass http://api; proxy_http_version 1.1;
+                        proxy_buffering off; proxy_request_buffering off;
+                        proxy_set_header Host $http_host; proxy_set_header X-Forwarded-Proto https;
+                    }}
+                }}
+            }}""")
+        command = [require("nginx", "/usr/sbin"), "-e", "stderr", "-c", folder / "nginx.conf"]
+        super().__init__(command, folder / "nginx.log")
+
+    def is_ready(self):
+        with socket.create_connection(("127.0.0.1", self.port)):
+            return True
+
+    def servers_used(self):
+        return len(set(self._used.read_text().split()) - {"-"})
 
 
 class S3(Program):

@@ -9,6 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tensorfill.core.errors import InputError
+from tensorfill.tables.fill.filler import Filler
 from tensorfill.tables.fill.writers import filled_file
 from tensorfill.tables.options import FillOptions, Limits, ReadOptions
 from tensorfill.tables.read.reader import read_file
@@ -70,8 +71,9 @@ def test_any_text_is_refused_or_filled(text, format):
         except InputError:
             return
         assert_placed_alike(read_again(path, stored(parsed.dataset), {}, Limits()), parsed.placed)
-    model = SimpleNamespace(shape=parsed.dataset.reading.shape, axes=None, fill=answer)
-    filled = filled_file(model, parsed.placed, format, FillOptions(), Limits())
+    filled = filled_file(
+        Filler(parsed.dataset.observations, answer), parsed.placed, format, FillOptions(), Limits()
+    )
     content = b"".join(filled.pieces)
     assert content
     if format == "csv":

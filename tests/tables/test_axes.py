@@ -1,8 +1,11 @@
 from datetime import datetime, timedelta
 
+import numpy as np
+import pandas as pd
 import polars as pl
 import pytest
 
+from tensorfill.core.axes import UNKNOWN, Axis
 from tensorfill.tables.read.guess.axes import read_axis
 from tensorfill.tables.read.placing import LabelColumns
 from tests.support.tables import cells, read, write
@@ -123,3 +126,16 @@ def test_a_time_of_day_may_have_no_leading_zero(tmp_path):
         write(tmp_path, "Date,Time,v\n" + "".join(f"5/13/2024,{hour}:00,1\n" for hour in (7, 9, 10)))
     )
     assert dataset.axes[0].labels[:2] == ("5/13/2024 7:00", "5/13/2024 8:00")
+
+
+def test_a_time_with_no_zone_is_on_the_labels_own_clock():
+    labels = (
+        "2024-10-27T01:00+02:00",
+        "2024-10-27T02:00+02:00",
+        "2024-10-27T02:00+01:00",
+        "2024-10-27T03:00+01:00",
+    )
+    axis = Axis("time", labels, instants=np.array([pd.Timestamp(each).value // 1000 for each in labels]))
+    asked = ["2024-10-27 01:00", "2024-10-27 03:00", "2024-10-27 02:00", "2024-10-27 01:00Z"]
+    assert axis.find_all(asked, 4).tolist() == [0, 3, UNKNOWN, 2]
+    assert axis.with_labels(["2024-10-27 04:00"]).instants[0] - axis.instants[-1] == 3_600_000_000

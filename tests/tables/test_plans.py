@@ -16,6 +16,7 @@ import tensorfill
 from tensorfill.archive.dataset_file import read_dataset
 from tensorfill.core.errors import InputError
 from tensorfill.tables.fill.writers import filled_file
+from tensorfill.tables.filling import prepare
 from tensorfill.tables.options import FillOptions, Limits
 from tensorfill.tables.plan import Dialect, Margins, Plan, Roles, SourcePlan, dump_plan, load_plan
 from tensorfill.tables.read import guess, reader
@@ -38,7 +39,7 @@ def break_the_guessers(monkeypatch):
         own = [each for each in vars(module).values() if getattr(each, "__module__", "") == module.__name__]
         methods = [method for each in own if inspect.isclass(each) for method in vars(each).values()]
         for function in filter(inspect.isfunction, own + methods):
-            if not function.__closure__:
+            if not function.__closure__ and function.__module__ == module.__name__:
                 monkeypatch.setattr(function, "__code__", fail.__code__)
 
 
@@ -63,7 +64,8 @@ def test_an_upload_with_no_plan_is_filled_as_it_was_read_then(name, released_upl
     model = tensorfill.load(io.BytesIO(files[f"downloads/{name}/model.npz"]))
     for file, download in JOBS[name]["filled"].items():
         options = dict(download["options"])
-        filled = filled_file(model, placed, options.pop("format", "csv"), FillOptions(**options), Limits())
+        format, options = options.pop("format", "csv"), FillOptions(**options)
+        filled = filled_file(*prepare(model, placed, options), format, options, Limits())
         assert_same_download(b"".join(filled.pieces), files[f"downloads/{name}/{file}"], filled.encoding)
 
 

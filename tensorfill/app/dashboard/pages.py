@@ -14,7 +14,7 @@ router = APIRouter(include_in_schema=False)
 
 
 def render(template: str, **fields: str) -> str:
-    """One of the pages in this folder. `fields` are markup, so they never hold users' text."""
+    """One of the pages in this folder. `fields` are markup, so users' text in them must be escaped."""
     return Path(__file__).with_name(template).read_text("utf-8").format(static=assets_url(), **fields)
 
 

@@ -125,4 +125,7 @@ async def _add(request: Request, caller: Caller, upload: Upload, like: str | Non
             caller.service.tasks.run(caller.owner, "file", work), run_in_threadpool(flush, upload.source)
         )
         reading, _ = await while_connected(request, both)
-    return await run_in_threadpool(caller.store.datasets.add, caller.owner, upload, reading, cells)
+    record = await run_in_threadpool(caller.store.datasets.add, caller.owner, upload, reading, cells)
+    if upload.idempotency_key is None and await request.is_disconnected():  # Nobody will learn its id.
+        await run_in_threadpool(caller.store.datasets.delete, caller.owner, record.id)
+    return record

@@ -10,7 +10,14 @@ from fastapi import APIRouter, Header, Query, Request, Response
 from starlette.concurrency import run_in_threadpool
 
 from tensorfill.app import tasks
-from tensorfill.app.intake.bodies import NO_CONTROL_CHARACTERS, CheckedJobRequest, JobRequest, Text, parse_job
+from tensorfill.app.intake.bodies import (
+    NO_CONTROL_CHARACTERS,
+    CheckedJobRequest,
+    Id,
+    JobRequest,
+    Text,
+    parse_job,
+)
 from tensorfill.app.intake.receiving import disconnection
 from tensorfill.app.openapi import json_body
 from tensorfill.app.service import Caller, CurrentCaller
@@ -62,12 +69,15 @@ async def submit_job(
 def list_jobs(
     caller: CurrentCaller,
     status: Annotated[list[records.Status], Query(default_factory=list, description="May be repeated.")],
-    name: Annotated[Text | None, Query(description="Text that the name contains, in any case.")] = None,
+    name: Annotated[
+        Text | None, Query(description="Text in the name, in any case, or the id's start.")
+    ] = None,
+    dataset: Annotated[Id | None, Query(description="The id of the data set that it uses.")] = None,
     offset: Annotated[int, Query(ge=0, lt=2**31)] = 0,
     limit: Annotated[int, Query(ge=1, le=1000)] = 50,
 ) -> JobPage:
     """Your jobs, newest first, without their parameters and reports."""
-    found, total = caller.store.jobs.page(caller.owner, offset, limit, status, name)
+    found, total = caller.store.jobs.page(caller.owner, offset, limit, status, name, dataset)
     return JobPage(
         jobs=[JobSummary.model_validate(job) for job in found], total=total, offset=offset, limit=limit
     )

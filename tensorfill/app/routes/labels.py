@@ -29,6 +29,7 @@ class LabelPage(BaseModel):
     indices: list[int]
     labels: list[str]
     instants: list[float] | None = Field(description="On a time axis, each label in milliseconds since 1970.")
+    exact: int | None = Field(description="The index of the label that the search names in full, if any.")
     total: int = Field(description="How many labels match, on all pages.")
 
 
@@ -58,7 +59,8 @@ def list_labels(
     number = find_axis(axes, axis)
     chosen = axes[number]
     matches = chosen.search(search, model.shape[number])
-    if search and (exact := chosen.find(search, model.shape[number])) != UNKNOWN:
+    exact = chosen.find(search, model.shape[number]) if search else UNKNOWN
+    if exact != UNKNOWN:
         matches = [exact, *(index for index in matches if index != exact)]
     indices = list(matches[offset : offset + limit])
     return LabelPage(
@@ -68,5 +70,6 @@ def list_labels(
         indices=indices,
         labels=[chosen.label(index) for index in indices],
         instants=None if chosen.instants is None else (chosen.instants[indices] / 1000).tolist(),
+        exact=None if exact == UNKNOWN else exact,
         total=len(matches),
     )

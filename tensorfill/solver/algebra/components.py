@@ -15,6 +15,10 @@ class Components:
     factors: Sequence[Floats]
     core: Floats | None = None
 
+    @property
+    def ranks(self) -> list[int]:
+        return [self.factors[0].shape[1]] if self.core is None else list(self.core.shape)
+
     def plus_rank_one(self, vectors: Sequence[Floats]) -> Components:
         factors = [np.column_stack(pair) for pair in zip(self.factors, vectors, strict=True)]
         if self.core is None:

@@ -101,7 +101,7 @@ def category_contest(
     )
 
 
-def score(contest: Contest, cells: Observations, pattern: str) -> Holdout:
+def score(contest: Contest, cells: Observations, pattern: str, fingerprint: str) -> Holdout:
     """The figures for all quantities together are of the numbers, if any were held out."""
     column, errors = contest.column, contest.errors
 
@@ -126,6 +126,7 @@ def score(contest: Contest, cells: Observations, pattern: str) -> Holdout:
         scores(main)
         | {
             "pattern": pattern,
+            "fingerprint": fingerprint,
             "relative_error": _share(errors[0, main], errors[2, main]),
             "wild_values": contest.is_number.any()
             and has_outliers(errors[2, main], (errors[2] - errors[0])[main]),

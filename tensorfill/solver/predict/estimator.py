@@ -149,7 +149,7 @@ class Estimator:
         if level is None or self.intervals is None:
             return Answer(values, observed)
         spread = self._spread(indices, centres, lazy, local)
-        half = spread.half_widths(level, NormalDist().inv_cdf((1 + level) / 2))
+        half = spread.half_widths(level, -NormalDist().inv_cdf((1 - level) / 2))
         lower, upper = self.interval(indices, spread.centres, estimates, half, level)
         if self.categories is not None:  # its levels have no order, so its interval is its value
             lower, upper = (np.where(np.isnan(likeliest), each, values) for each in (lower, upper))

@@ -88,9 +88,10 @@ class _File:
 
 def _read(source: Table | Dense, limits: Limits, like: Like, options: ReadOptions) -> Parsed:
     options = options_like(like, source, options)
-    if (isinstance(source, Dense) or source.numbering) and (options.axes or options.value):
+    named = [option for option in ("axes", "value", "ignore") if getattr(options, option)]
+    if named and (isinstance(source, Dense) or source.numbering):
         problem = "names a column, but this is an array; choose an array with variable"
-        raise InputError("axes" if options.axes else "value", problem)
+        raise InputError(named[0], problem)
     if isinstance(source, Dense):
         return read_array(source, MissingCodes.parse(options.missing), limits)
     return read_table(*TableGuesser(source, options, limits, is_new=like is None).placed(), options)

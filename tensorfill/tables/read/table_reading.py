@@ -70,7 +70,9 @@ def read_table(placed: Placed, sample: Sample, options: ReadOptions) -> Parsed:
         layout=roles.layout,
         rows=len(placed.values),
         columns=[
-            ColumnAccount(name=table.name(c)[:200], role=role_of.get(c, "ignored"))
+            ColumnAccount(
+                name=table.name(c)[:200], role=role_of.get(c, "ignored"), category=c in roles.categories
+            )
             for c in range(shown.width)
         ],
         preview=pl.DataFrame([as_text(cells).str.head(200) for cells in shown]).rows(),

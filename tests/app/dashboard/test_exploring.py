@@ -1,38 +1,22 @@
 """A finished job's page: the verdict, the explorer and the components."""
 
-import csv
 import io
 import json
 import os
 import re
 import sys
-from pathlib import Path
 
 import numpy as np
 import pytest
 from playwright.sync_api import expect
 
+from tests.app.dashboard.steps import QUICK, SCRIPT, fit_table, look_up
 from tests.support.browser import Chart
 from tests.support.manual import run_shell
 from tests.support.programs import wait_for
 from tests.support.servers import planted, small_job
 
 MARKUP = '<a href="/x">&lt;</a>'
-SCRIPT = "<img src=x onerror=alert(1)>"
-QUICK = {"method": "block-tt", "rank": 2, "max_iterations": 20}
-
-
-def look_up(page, axis, label):
-    page.get_by_label(axis, exact=True).fill(label)
-    page.keyboard.press("Enter")
-
-
-def fit_table(site, rows, **options):
-    text = io.StringIO()
-    csv.writer(text).writerows(rows)
-    dataset = site.http.post("/v1/datasets", content=text.getvalue(), params=options)
-    assert dataset.is_success, dataset.text
-    return site.run({"dataset": dataset.json()["id"], "name": SCRIPT, "parameters": QUICK})
 
 
 def test_the_verdict_shows_the_report(page, site):
@@ -77,14 +61,15 @@ def test_the_plane_the_fibre_and_the_code_show_what_the_api_answers(page, site):
     def run_copied(runner):
         page.get_by_role("button", name="Copy").click()
         code = page.evaluate("navigator.clipboard.readText()")
-        path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-        return run_shell(runner.replace("CODE", code), site.env | {"PATH": path, "no_proxy": "127.0.0.1"})
+        return run_shell(
+            runner.replace("CODE", code), site.env | {"PATH": os.defpath, "no_proxy": "127.0.0.1"}
+        )
 
     page.get_by_text("Get this with curl or Python").click()
     assert json.loads(run_copied("CODE"))["values"] == values.tolist()
     page.get_by_label("Language").select_option("Python")
     page.get_by_label("What to fetch").select_option("fibre")
-    printed = run_copied("python - <<'END'\nCODE\nEND")
+    printed = run_copied(f"'{sys.executable}' - <<'END'\nCODE\nEND")
     assert np.array(printed.strip("[]\n").split(), float) == pytest.approx(values[:, 2])
 
     page.get_by_label("Swap the axes").click()
@@ -103,11 +88,11 @@ def test_a_category_shows_its_level_and_each_quantity_its_verdict_and_rival(page
     page.goto(job["links"]["dashboard"])
     look_up(page, "column", "band")
     expect(page.get_by_label("The cell's value")).to_have_text("lowObserved")
-    page.get_by_text("Errors by quantity").click()
+    page.get_by_text("Verdict by quantity").click()
     scores = job["report"]["holdout"]["quantities"][0]
     verdict = job["report"]["quantities"][scores["index"]]["verdict"]
     expect(page.get_by_role("row", name=scores["name"])).to_contain_text(
-        re.compile(f"{verdict}.*{scores['rival']}")
+        re.compile(f"{verdict.title()}.*{scores['rival']}")
     )
 
 
@@ -124,7 +109,7 @@ def test_a_huge_axis_is_fetched_a_window_at_a_time(page, site):
     wait_for(lambda: plane.read("plot.data[1].x.at(-1)") == 49_999)
     assert {int(stop) - int(start) for start, stop in asked} == {250}
     look_up(page, "axis_0", "50000")
-    expect(page.get_by_text("No label has “50000” in it.")).to_be_visible()
+    expect(page.get_by_text("There is no “50000”.")).to_be_visible()
 
 
 def test_markup_in_names_and_labels_stays_text(page, site):
@@ -145,7 +130,7 @@ def test_markup_in_names_and_labels_stays_text(page, site):
     expect(page.get_by_role("heading", name=f"{MARKUP}, along good")).to_be_visible()
     plane = Chart(page, "By <i>shop</i> and good")
     ticks = plane.read("[...plot.querySelectorAll('.ytick')].map(tick => tick.textContent)")
-    assert sorted(ticks) == sorted([MARKUP[:17] + "…", *shops[1:]])
+    assert sorted(ticks) == sorted([MARKUP[:19] + "…", *shops[1:]])
     labels = site.http.get(job["links"]["self"] + "/labels", params={"axis": 0}).json()["labels"]
     page.mouse.move(*plane.point(0.1, (labels.index(MARKUP) + 0.5) / 4))
     expect(page.get_by_role("tooltip")).to_contain_text(f"{MARKUP} · {SCRIPT}")

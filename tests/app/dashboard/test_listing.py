@@ -2,13 +2,10 @@
 
 from playwright.sync_api import expect
 
+from tests.app.dashboard.steps import row
 from tests.support.browser import Chart
 from tests.support.programs import wait_for
 from tests.support.servers import slow, small_job
-
-
-def row(page, name):
-    return page.get_by_role("row").filter(has=page.get_by_role("link", name=name, exact=True))
 
 
 def test_the_list_is_live_paged_and_filtered(page, site):

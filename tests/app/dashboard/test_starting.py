@@ -7,26 +7,9 @@ import numpy as np
 import pytest
 from playwright.sync_api import expect
 
+from tests.app.dashboard.steps import choose, press, sales
 from tests.support.browser import Chart
 from tests.support.programs import wait_for
-
-
-def sales(gap=""):
-    """Forty days of six shops, with every seventh cell missing."""
-    rows = [["day", *(f"shop {shop}" for shop in "ABCDEF")]]
-    for day in range(40):
-        cells = (gap if (6 * day + shop) % 7 == 0 else (day % 9 + 2) * (shop + 1) for shop in range(6))
-        rows.append([str(np.datetime64("2025-01-01") + day), *cells])
-    return "".join(",".join(map(str, row)) + "\n" for row in rows)
-
-
-def choose(page, text):
-    file = {"name": "sales.csv", "mimeType": "text/csv", "buffer": text.encode()}
-    page.locator("input[type=file]").set_input_files(file)
-
-
-def press(page, name):
-    page.get_by_role("button", name=name, exact=True).click()
 
 
 def test_the_printed_link_signs_in_and_leaves_no_token_in_the_address(page, site):
@@ -89,14 +72,16 @@ def test_parameters_come_from_the_schema_and_a_bad_one_is_pointed_out(page, site
     choose(page, sales())
     page.locator("summary", has_text="Parameters").click()
     names = page.locator(".run .fields [name]").evaluate_all("fields => fields.map(field => field.name)")
-    assert names == list(
-        site.http.get("/openapi.json").json()["components"]["schemas"]["Parameters"]["properties"]
-    )
+    schema = site.http.get("/openapi.json").json()["components"]["schemas"]["Parameters"]
+    assert names == [name for name in schema["properties"] if name != "features"]
     page.locator("[name=method]").select_option("soft-impute")
-    page.locator("[name=bounds]").fill("0, null")
-    page.locator("[name=holdout]").fill("0.9")
+    page.locator("[name=bounds]").fill("0,")
+    page.locator("[name=holdout]").fill(".9")
     press(page, "Fill the gaps")
     expect(page.locator("[name=holdout]")).to_have_attribute("aria-invalid", "true")
+    reason = page.locator(".field", has=page.locator("[name=holdout]")).get_by_role("alert")
+    expect(reason).to_contain_text("0.5")
+    expect(reason).to_be_in_viewport()
     page.locator("[name=holdout]").fill("0")
     page.keyboard.press("Enter")
     expect(page.get_by_label("Can I trust it?")).to_contain_text("untested")

@@ -35,7 +35,7 @@ def guess_roles(sample: Sample, options: ReadOptions, finds_categories: bool = T
     table = sample.table
     if table.numbering is not None:
         return Guessed(Roles.of_cells(len(table.headers) - 1, "coordinates"), {}, None)
-    values = [_find(table, name, "value") for name in _names(table, options.value)]
+    values = find_columns(table, options.value, "value")
     axes = _axes(sample, values, options)
     roles = Roles(
         axes=axes, values=values, layout="long" if len(axes) > 1 else "wide", nested=_nested(sample, axes)
@@ -65,13 +65,14 @@ def guess_roles(sample: Sample, options: ReadOptions, finds_categories: bool = T
 
 
 def _axes(sample: Sample, values: list[int], options: ReadOptions) -> list[Group]:
-    axes = [_find_group(sample.table, name) for name in _names(sample.table, options.axes)]
-    named = [*chain.from_iterable(axes), *values]
+    are_records = options.axes == ["none"] and "none" not in sample.table.headers
+    axes = [_find_group(sample.table, name) for name in _names(sample.table, options.axes) if not are_records]
+    named = [*chain.from_iterable(axes), *values, *sample.of_kind("ignored")]
     if twice := [column for column in named if named.count(column) > 1]:
         raise InputError(
             "axes" if axes else "value", f"column {quote(sample.table.name(twice[0]))} is named twice"
         )
-    axes = axes or guess_axes(sample, values, options)
+    axes = axes if options.axes else guess_axes(sample, values, options)
     if len(axes) >= MAX_ORDER:
         raise InputError("axes", f"a table may have at most {MAX_ORDER - 1} label columns")
     if options.layout == "wide" and len(axes) > 1:
@@ -101,6 +102,10 @@ def _check_for_values(sample: Sample, roles: Roles, options: ReadOptions) -> Non
         raise InputError(
             "value", f"{problem}; give each column one unit, or check the separator and the header"
         )
+
+
+def find_columns(table: Table, given: list[str], option: str) -> list[int]:
+    return [_find(table, name, option) for name in _names(table, given)]
 
 
 def _names(table: Table, option: list[str]) -> list[str]:

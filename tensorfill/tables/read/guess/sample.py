@@ -18,7 +18,7 @@ from tensorfill.tables.read.numbers import FLAG, NUMBER_LIKE, Notation
 from tensorfill.tables.read.spellings import as_text
 from tensorfill.tables.sources import Table
 
-Kind = Literal["number", "date", "clock", "text", "empty"]
+Kind = Literal["number", "date", "clock", "text", "empty", "ignored"]
 _UNITS = r"^[(\-\u2212]?(?P<before>[$€£¥] ?)?[\-\u2212+]?[\d.,]*\d(?P<after> ?[%‰€£°]\S*| ?[^\W\d][^\s\d]*\d?)?\)?$"
 _LIST = r"^\s*[\d.\-]+\s*(([;|]|, )\s*[\d.\-]+\s*)+$"
 _OPEN_CLASS, _MOST_CLASSES = r"^(\d+\+|[<>]=?\d+)$", 16  # such as 3+

@@ -14,7 +14,7 @@ from tensorfill.tables.read.columns import load_columns
 from tensorfill.tables.read.guess.axes import read_axis, read_header
 from tensorfill.tables.read.guess.decimal_mark import guess_decimal_mark
 from tensorfill.tables.read.guess.missing_codes import MissingCodes
-from tensorfill.tables.read.guess.roles import Guessed, guess_roles
+from tensorfill.tables.read.guess.roles import Guessed, find_columns, guess_roles
 from tensorfill.tables.read.guess.sample import Sample
 from tensorfill.tables.read.guess.value_columns import to_leave_empty
 from tensorfill.tables.read.numbers import GAP_WORDS, Notation
@@ -69,6 +69,8 @@ class TableGuesser:
             if is_whole
             else Sample.of(table, notation)
         )
+        for column in find_columns(table, self.options.ignore, "ignore"):
+            sample.kinds[column] = "ignored"
         sample.codes = (comma if table.style.separator == ";" else point).numbers
         return sample
 

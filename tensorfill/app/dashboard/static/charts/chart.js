@@ -8,7 +8,14 @@ import { sleep } from "../lib/waiting.js";
 import { baseLayout, isTouch, loadPlotly } from "./plotly.js";
 import { hideTooltip, showTooltip, swatch } from "./tooltip.js";
 
-const CONFIG = { displayModeBar: false, showTips: false, showAxisRangeEntryBoxes: false, doubleClick: false };
+const DOUBLE_CLICK_MS = 300;
+const CONFIG = {
+  displayModeBar: false,
+  showTips: false,
+  showAxisRangeEntryBoxes: false,
+  doubleClick: false,
+  doubleClickDelay: DOUBLE_CLICK_MS,
+};
 const DRAG_POLL_MS = 50;
 
 let queue = Promise.resolve();
@@ -73,8 +80,18 @@ export function chart({ title, hint, tools, size = "medium", signal, build, tip,
   function listen() {
     plot.on("plotly_hover", ({ points, event }) => isStale || showTooltip(tip(points), event));
     plot.on("plotly_unhover", hideTooltip);
-    plot.on("plotly_click", ({ points }) => isStale || onClick?.(points[0]));
-    plot.on("plotly_doubleclick", resetZoom);
+    // Plotly reports both halves of a double click as clicks too, so a click waits to see whether it is one.
+    let doubledAt = -Infinity;
+    plot.on("plotly_click", async ({ points }) => {
+      if (isStale) return;
+      const began = performance.now();
+      await sleep(DOUBLE_CLICK_MS);
+      if (doubledAt < began - DOUBLE_CLICK_MS && !signal.aborted) onClick?.(points[0]);
+    });
+    plot.on("plotly_doubleclick", () => {
+      doubledAt = performance.now();
+      resetZoom();
+    });
     plot.on("plotly_relayout", (change) => {
       if (!Object.keys(change).some((key) => key.includes(".range"))) return;
       reset.hidden = false;

@@ -1,20 +1,24 @@
 // The curl or Python that fetches what is on screen. It names cells by index, so it holds no text of a user's.
 
+import { readMe } from "../lib/account.js";
 import { url } from "../lib/api.js";
 import { h, select } from "../lib/dom.js";
 import { button } from "../lib/icons.js";
 import { toast } from "../lib/notices.js";
 import { queries } from "./scene.js";
 
-// `tensorfill token` prints the token of the user's own server, which no other server should be sent.
-const TOKEN = ["127.0.0.1", "localhost", "[::1]"].includes(location.hostname)
-  ? "${TENSORFILL_TOKEN:-$(tensorfill token)}"
-  : "$TENSORFILL_TOKEN";
+const IS_LOCAL = ["127.0.0.1", "localhost", "[::1]"].includes(location.hostname);
+
+/** How a shell gets the token. Only on the server's own machine can it read the server's file. */
+function tokenIn(file) {
+  if (!file || !IS_LOCAL) return "$TENSORFILL_TOKEN";
+  return `\${TENSORFILL_TOKEN:-$(cat '${file.replaceAll("'", "'\\''")}')}`;
+}
 
 const LANGUAGES = {
-  curl(job, route, query) {
+  curl(job, route, query, me) {
     const address = location.origin + url(job.links[route], query);
-    return `curl -H "Authorization: Bearer ${TOKEN}" \\\n  '${address}'`;
+    return `curl -H "Authorization: Bearer ${tokenIn(me.token_file)}" \\\n  '${address}'`;
   },
   Python(job, _, { index, level, denoise }) {
     const options = [level && `level=${level}`, denoise && "denoise=True"].filter(Boolean);
@@ -43,9 +47,10 @@ export function codePanel({ job }) {
   const parts = ["plane", "fibre", "cell"].map((name) => [name, `for the ${name}`]);
   const part = select(parts, { ariaLabel: "What to fetch", onchange: write });
 
-  function write() {
+  async function write() {
+    const me = await readMe();
     const route = part.value === "cell" ? "entry" : "slice";
-    if (view) code.textContent = LANGUAGES[language.value](job, route, queries(job, view)[part.value]);
+    if (view) code.textContent = LANGUAGES[language.value](job, route, queries(job, view)[part.value], me);
   }
 
   async function copy() {

@@ -9,6 +9,7 @@ import { codePanel } from "./code.js";
 import { fibreChart } from "./fibre.js";
 import { lookup } from "./lookup.js";
 import { planeChart } from "./plane.js";
+import { questionPanel } from "./questions.js";
 import { sceneReader } from "./scene.js";
 import { firstView, tellingCell, viewQuery, WIDTHS, withCell, withPlane, withWindow } from "./view.js";
 import { windowControl } from "./window.js";
@@ -24,11 +25,12 @@ export function explorer(job, axes, start, query, signal) {
       ),
     );
   const context = { job, axes, signal, moveTo };
-  const parts = [lookup(context), planeChart(context), fibreChart(context), codePanel(context)];
+  const line = fibreChart(context);
+  const parts = [lookup(context), planeChart(context), line, questionPanel(context, line.mark), codePanel(context)];
   const controls = planeControls(axes, () => view, change);
   const fault = h("div");
-  const [cell, plane, fibre, code] = parts.map((part) => part.element);
-  const card = h(".card.flush.explorer", cell, fault, plane, controls.windows, fibre, code);
+  const [cell, plane, ...others] = parts.map((part) => part.element);
+  const card = h(".card.flush.explorer", cell, fault, plane, controls.windows, others);
 
   // A slider sends many changes a second, and browsers limit how often the address may change.
   const settle = debounced(() => {
@@ -54,7 +56,7 @@ export function explorer(job, axes, start, query, signal) {
       fill(fault);
     } catch (error) {
       if (isAbort(error)) return;
-      fill(fault, notice("error", error.message));
+      fill(fault, notice("error", `${error.message} What is shown is the last view that could be read.`));
     }
     card.ariaBusy = null;
   }

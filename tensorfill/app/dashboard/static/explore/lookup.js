@@ -2,59 +2,48 @@
 
 import { get } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
-import { ALL_DIGITS, number, percent } from "../lib/format.js";
+import { percent } from "../lib/format.js";
 import { iconButton } from "../lib/icons.js";
 import { reporting } from "../lib/notices.js";
-import { debounced, turns } from "../lib/waiting.js";
+import { debounced, patiently, turns } from "../lib/waiting.js";
+import { describeCell } from "./cells.js";
 import { LEVEL } from "./scene.js";
 import { placeInWindow } from "./view.js";
 
 const SUGGESTIONS = 50;
 
 export function lookup(context) {
-  const pickers = context.axes.map((_, axis) => picker(context, axis));
+  const pickers = context.axes.map((_, axis) => picker(context, axis, showAnswer));
   const answer = h("output.answer", { ariaLabel: "The cell's value" });
+  let scene;
 
-  function show({ view, fibre, labels }) {
-    pickers.forEach((one, axis) => one.show(view.cell[axis], labels[axis]));
-    const { value, kind, interval } = describeCell(fibre, placeInWindow(view, "across"), view.denoise);
-    const { quantities, quantity_axis: quantityAxis } = context.job.report;
-    const level = !view.denoise && quantities?.[view.cell[quantityAxis]]?.levels?.[Number(value)];
-    const remark = kind !== "Observed" && interval && !level && h("small", `${percent(LEVEL)} interval ${interval}`);
-    fill(answer, h("span.figure", level || value), h("span", h(`span.badge.${kind.toLowerCase()}`, kind), remark));
+  /** A value shows only beside its own labels. */
+  function showAnswer() {
+    if (!scene || pickers.some((one, axis) => !one.shows(scene.labels[axis]))) return fill(answer);
+    const { value, kind, interval } = describeCell(context.job, scene, placeInWindow(scene.view, "across"));
+    const remark = interval && h("small", `${percent(LEVEL)} interval ${interval}`);
+    fill(answer, h("span.figure", value), h("span", h(`span.badge.${kind.toLowerCase()}`, kind), remark));
   }
-  return {
-    element: h(
-      ".lookup",
-      h(
-        ".pickers",
-        pickers.map(({ element }) => element),
-      ),
-      answer,
-    ),
-    show,
-  };
+
+  function show(next) {
+    scene = next;
+    pickers.forEach((one, axis) => one.show(scene.view.cell[axis], scene.labels[axis]));
+    showAnswer();
+  }
+  return { element: h(".lookup", h(".pickers", ...pickers.map(({ element }) => element)), answer), show };
 }
 
-/** A cell of a fibre in words. An estimate gets as many digits as it takes to tell its interval's ends apart. */
-export function describeCell({ values, observed, lower, upper }, at, denoise) {
-  const kind = denoise ? "Denoised" : observed[at] ? "Observed" : "Filled";
-  const needed = lower ? 2 + Math.ceil(Math.log10(Math.abs(values[at]) / (upper[at] - lower[at]))) : 6;
-  const digits = Math.min(Math.max(needed || 0, 3), ALL_DIGITS);
-  const interval = lower && `${number(lower[at], digits)} to ${number(upper[at], digits)}`;
-  return { kind, interval, value: number(values[at], kind === "Observed" ? ALL_DIGITS : digits) };
-}
-
-function picker({ job, axes, signal, moveTo }, axis) {
+function picker({ job, axes, signal, moveTo }, axis, onText) {
   const { name, size, key } = axes[axis];
-  const nextTurn = turns(signal);
-  const find = (search, limit, until) => get(`${job.links.self}/labels`, { axis: key, search, limit }, until);
+  const [nextSuggestion, nextChoice] = [turns(signal), turns(signal)];
+  const find = (search, limit, until) =>
+    patiently(() => get(`${job.links.self}/labels`, { axis: key, search, limit }, until), until);
   const suggestions = h("datalist", { id: `labels-${axis}` });
   const fault = h("small.fault", { role: "alert" });
   let [index, label] = [0, ""];
 
   const suggest = reporting(async () => {
-    const { labels } = await find(input.value === label ? "" : input.value, SUGGESTIONS, nextTurn());
+    const { labels } = await find(shows(label) ? "" : input.value.trim(), SUGGESTIONS, nextSuggestion());
     fill(
       suggestions,
       labels.map((value) => h("option", { value })),
@@ -62,12 +51,16 @@ function picker({ job, axes, signal, moveTo }, axis) {
   });
 
   const choose = reporting(async () => {
-    const text = input.value;
-    const { indices, labels } = text ? await find(text, 1, signal) : { indices: [index], labels: [label] };
-    if (indices.length === 0) return complain(`No label has “${text}” in it.`);
-    show(indices[0], labels[0], true);
+    const [text, turn] = [input.value.trim(), nextChoice()];
+    const { exact, labels } = text ? await find(text, 1, turn) : { exact: index, labels: [label] };
+    if (exact == null) return complain(`There is no “${text}”.${labels[0] ? ` Did you mean “${labels[0]}”?` : ""}`);
+    show(exact, labels[0], true);
+    onText();
     moveTo({ [axis]: index });
   });
+
+  /** An input drops line breaks. */
+  const shows = (text) => input.value === text.replace(/[\r\n]/g, "");
 
   function step(by) {
     index = Math.max(0, Math.min(size - 1, index + by));
@@ -79,10 +72,10 @@ function picker({ job, axes, signal, moveTo }, axis) {
   }
 
   function show(at, text, isChosen) {
-    const isTyping = document.activeElement === input && input.value !== label;
+    const isTyping = document.activeElement === input && !shows(label);
     [index, label] = [at, text];
     if (isTyping && !isChosen) return;
-    input.value = label;
+    input.value = input.title = label;
     complain("");
   }
 
@@ -99,6 +92,7 @@ function picker({ job, axes, signal, moveTo }, axis) {
     oninput: debounced(suggest),
     onchange: choose,
   });
+  input.addEventListener("input", onText);
   const steps = [
     iconButton("left", `Previous ${name}`, () => step(-1)),
     iconButton("right", `Next ${name}`, () => step(1)),
@@ -110,5 +104,5 @@ function picker({ job, axes, signal, moveTo }, axis) {
     suggestions,
     fault,
   );
-  return { element, show };
+  return { element, show, shows };
 }

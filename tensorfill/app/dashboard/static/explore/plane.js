@@ -3,6 +3,7 @@
 import { chart } from "../charts/chart.js";
 import { isTouch } from "../charts/plotly.js";
 import { ALL_DIGITS, number } from "../lib/format.js";
+import { levelsAt } from "./cells.js";
 import { shading } from "./shading.js";
 import { describePlace, placeSlices } from "./slices.js";
 import { placeInWindow } from "./view.js";
@@ -28,10 +29,13 @@ export function planeChart({ job, axes, signal, moveTo }) {
     const { plane, view } = scene;
     const [y, x] = point.pointIndex;
     const isGiven = plane.observed[y][x] && (point.curveNumber === 0 || !view.denoise);
-    const estimate = { name: view.denoise ? "Denoised" : "Filled", value: number(plane.values[y][x], 5) };
+    const cell = view.cell.with(view.across.axis, scene.across.indices[x]).with(view.down.axis, scene.down.indices[y]);
+    const name = isGiven ? "Observed" : view.denoise ? "Denoised" : "Filled";
+    const value = (isGiven ? plane.given : plane.values)[y][x];
+    const level = levelsAt(job, cell, name === "Denoised")?.[value];
     return {
       title: `${scene.down.labels[y]} · ${scene.across.labels[x]}`,
-      rows: [isGiven ? { name: "Observed", value: number(plane.given[y][x], ALL_DIGITS) } : estimate],
+      rows: [{ name, value: level ?? number(value, isGiven ? ALL_DIGITS : 5) }],
     };
   }
 

@@ -2,8 +2,11 @@
 
 import { plain } from "../charts/plotly.js";
 import { get } from "../lib/api.js";
+import { withoutCommonStart } from "../lib/format.js";
 
 const FEW = 12;
+const LONGEST_TICK = 20;
+const FINEST_STEP_MS = 10; // a date axis counts in milliseconds
 const ZONE = /:\d\d(\.\d+)? ?[+-]\d\d(:?\d\d)?$/;
 
 /** The axes, each with the `key` that asks for it: its number, unless that is another axis's name. */
@@ -34,7 +37,7 @@ export function numberedSlices({ start, width }) {
 /** Each slice's position, and the Plotly axis that just holds them all, and names about `ticks` of them. */
 export function placeSlices({ name }, { indices, labels, labelled, instants }, ticks) {
   const nticks = Math.max(4, Math.round(ticks));
-  if (instants && labels.length > FEW) {
+  if (instants && labels.length > FEW && isEven(instants)) {
     const dates = (moments) => moments.map((moment) => new Date(moment).toISOString().slice(0, -1));
     const title = ZONE.test(labels[0]) ? `${name} (UTC)` : undefined;
     return { positions: dates(instants), axis: { type: "date", range: dates(edges(instants)), nticks, title } };
@@ -45,10 +48,17 @@ export function placeSlices({ name }, { indices, labels, labelled, instants }, t
   }
   // Plotly knows a slice by its index, so labels that are alike once cut short stay apart.
   const positions = indices.map((index) => `#${index}`);
-  const labelalias = Object.fromEntries(positions.map((position, at) => [position, plain(labels[at], 18)]));
+  const names = withoutCommonStart(labels, LONGEST_TICK).map((label) => plain(label, LONGEST_TICK));
+  const labelalias = Object.fromEntries(positions.map((position, at) => [position, names[at]]));
   const dtick = labels.length <= Math.max(FEW, nticks) ? 1 : undefined;
   const range = [-0.5, positions.length - 0.5];
   return { positions, axis: { type: "category", categoryarray: positions, range, labelalias, nticks, dtick } };
+}
+
+/** On a date axis, a cell is painted halfway to its neighbours, which is wrong where they are far. Months pass. */
+function isEven(instants) {
+  const steps = instants.slice(1).map((instant, at) => instant - instants[at]);
+  return Math.min(...steps) >= Math.max(FINEST_STEP_MS, Math.max(...steps) / 1.25);
 }
 
 /** Half a step beyond each end. */

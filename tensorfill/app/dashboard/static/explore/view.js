@@ -53,9 +53,10 @@ export function withCell(view, cell) {
   return { ...view, cell, across, down, isChosen: true };
 }
 
-/** The cell follows the window. */
+/** The cell follows a window that moves. One that changes its width closes in on the cell. */
 export function withWindow(view, role, span) {
-  const { axis } = view[role];
+  const { axis, width } = view[role];
+  if (span.width !== width) span = firstWindow(view.shape[axis], view.cell[axis], span.width);
   const index = holds(span, view.cell[axis]) ? view.cell[axis] : span.start + Math.floor(span.width / 2);
   return { ...view, cell: view.cell.with(axis, index), [role]: { axis, ...span }, isChosen: true };
 }

@@ -3,7 +3,7 @@
 import { curves } from "../charts/curves.js";
 import { isUnfinished } from "../jobs/status.js";
 import { fill, h, section, tiles } from "../lib/dom.js";
-import { count, counted, duration, number, percent, sentence } from "../lib/format.js";
+import { count, counted, describeSize, duration, number, percent, sentence } from "../lib/format.js";
 
 const MOST_RANKS = 8;
 
@@ -22,13 +22,13 @@ export function convergence(run, signal) {
   };
   const error = {
     title: "Error",
-    hint: "Root mean square, in the data’s units.",
+    hint: "Of the low-rank model, on its own scale.",
     log: true,
     series: ({ series }) => [line("Training", series[0], "train_rmse"), line("Holdout", series[1], "holdout_rmse")],
   };
   const ranks = {
     title: "Ranks",
-    hint: "The size of the model.",
+    hint: "The size of the model while it is fitted.",
     steps: true,
     series: ({ series }) =>
       series
@@ -48,24 +48,22 @@ export function convergence(run, signal) {
   return { element, show };
 }
 
+/** These are where the curves end. The finished result, which is more than the low-rank model, has its own above. */
 function latestFigures({ job, events }) {
   const { progress } = job;
-  const holdout = job.holdout_rmse ?? events.findLast((event) => event.holdout_rmse != null)?.holdout_rmse;
+  const isStopped = ["failed", "cancelled"].includes(job.status);
+  const holdout = isStopped ? null : events.findLast((event) => event.holdout_rmse != null)?.holdout_rmse;
   const members = Object.entries(job.report?.members ?? {}).sort(([, a], [, b]) => b - a);
   const blend = members.map(([name, weight]) => `${name} ${percent(weight)}`).join(" · ");
   const phase = [
     isUnfinished(job) ? "Phase" : "Last phase",
     sentence(progress.phase),
-    `ranks ${progress.ranks.join(", ")}`,
+    describeSize(job.report) ?? `ranks ${progress.ranks.join(", ")}`,
   ];
   return tiles([
     members.length > 1 ? ["Blend", counted(members.length, "model"), blend] : phase,
     ["Iteration", count(progress.iteration), `after ${duration(progress.elapsed)}`],
     ["Ratio", number(progress.ratio), `tolerance ${number(progress.tolerance)}`],
-    [
-      "Training error",
-      number((job.report ?? progress).train_rmse),
-      holdout == null ? "" : `holdout ${number(holdout)}`,
-    ],
+    ["Training error", number(progress.train_rmse), holdout == null ? "" : `holdout ${number(holdout)}`],
   ]);
 }

@@ -19,8 +19,14 @@ export function downloadButton(job) {
 }
 
 async function askToDownload({ links }) {
-  const { format, level, ...others } = await querySchemas("/v1/jobs/{job_id}/filled", "get");
-  const fields = schemaFields({ format, level: { ...level, default: "no interval" }, ...others });
+  const { format, level, draw, horizon, ...others } = await querySchemas("/v1/jobs/{job_id}/filled", "get");
+  const fields = schemaFields({
+    format,
+    level: { ...level, default: "no interval" },
+    draw: { ...draw, default: "best estimates" },
+    horizon: { ...horizon, default: "none" },
+    ...others,
+  });
   const link = (href, name, text) =>
     h("a.file", { href, download: "", target: "_blank" }, icon("download"), h("span", h("b", name), h("small", text)));
   dialog("Download", {

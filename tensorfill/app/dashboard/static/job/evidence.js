@@ -4,16 +4,17 @@ import { chart } from "../charts/chart.js";
 import { logAxis } from "../charts/plotly.js";
 import { readSlices } from "../explore/slices.js";
 import { fill, h, select } from "../lib/dom.js";
-import { count, number, percent } from "../lib/format.js";
+import { describeSize, number, percent } from "../lib/format.js";
 import { reporting } from "../lib/notices.js";
+import { quantityTable } from "./quantities.js";
 
 /** `described` is a promise of the axes, which only the names of quantities wait for. */
 export function evidence(job, described, signal) {
-  const { holdout, singular_values: values, ranks } = job.report;
-  const spectrum = values && ranks && singularValues(values, ranks, signal);
+  const { holdout, singular_values: values } = job.report;
+  const spectrum = values && singularValues(values, describeSize(job.report), signal);
   // A report from another version may lack any of these.
   if (!(holdout?.sample && holdout.quantities && holdout.calibration)) return spectrum;
-  const [chooser, table] = [h("span"), h("div")];
+  const [chooser, byQuantity] = [h("span"), h("div")];
   const scatter = predictedAgainstActual(holdout, chooser, signal);
   if (holdout.quantities.length > 0) {
     reporting(async () => {
@@ -28,10 +29,12 @@ export function evidence(job, described, signal) {
       const plotted = named.flatMap(({ name, index }, at) => (sampled.has(index) ? [[at, name]] : []));
       const onchange = (event) => scatter.choose(named[event.target.value]);
       fill(chooser, select([["", "All"], ...plotted], { ariaLabel: "Quantity", onchange }));
-      fill(table, quantityTable(named, job.report.quantities));
+      fill(byQuantity, quantityTable(named, job.report.quantities));
     })();
+  } else if (job.report.quantities?.length === 1) {
+    fill(byQuantity, quantityTable([{ ...holdout, ...job.report.quantities[0] }], job.report.quantities));
   }
-  return [h(".grid.three", scatter.element, coverage(holdout.calibration, signal), spectrum), table];
+  return [h(".grid.three", scatter.element, coverage(holdout.calibration, signal), spectrum), byQuantity];
 }
 
 function diagonal(low, high, colors) {
@@ -113,12 +116,12 @@ function coverage(calibration, signal) {
   }).element;
 }
 
-function singularValues(values, ranks, signal) {
+function singularValues(values, size, signal) {
   const x = values.map((_, at) => at + 1);
   const marker = { size: values.length > 40 ? 3 : 6 };
   return chart({
     title: "Singular values",
-    hint: `The strength of each pattern. Ranks ${ranks.join(", ")}.`,
+    hint: `The strength of each pattern.${size ? ` The model has ${size}.` : ""}`,
     size: "short",
     signal,
     build: ({ colors }) => ({
@@ -131,34 +134,4 @@ function singularValues(values, ranks, signal) {
     }),
     tip: ([point]) => ({ title: `Pattern ${point.x}`, rows: [{ name: "Singular value", value: number(point.y) }] }),
   }).element;
-}
-
-/** A report from another version may have no `verdicts`, and no rivals but the mean. */
-function quantityTable(quantities, verdicts) {
-  const titles = ["Quantity", "Verdict", "Holdout error", "Best simple rule", "Its error", "90% intervals cover", "Cells"];
-  const row = ({ name, index, rmse, mean_rmse: meanRmse, rival, rival_rmse: rivalRmse, coverage: covered, cells }) => {
-    const against = [rival ?? "the mean", number(rivalRmse ?? meanRmse)];
-    const figures = [verdicts?.[index]?.verdict, number(rmse), ...against, percent(covered), count(cells)];
-    return h(
-      "tr",
-      h("th", { scope: "row" }, name),
-      figures.map((figure) => h("td", figure)),
-    );
-  };
-  const table = h(
-    "table",
-    h(
-      "thead",
-      h(
-        "tr",
-        titles.map((title) => h("th", title)),
-      ),
-    ),
-    h("tbody", quantities.map(row)),
-  );
-  return h(
-    "details.card.flush",
-    h("summary", "Errors by quantity, each in its own units"),
-    h(".scroller", { tabIndex: 0 }, table),
-  );
 }

@@ -2,7 +2,7 @@
 
 import { askToDelete, askToRunAgain, cancelJob } from "../jobs/actions.js";
 import { isUnfinished, statusBadge } from "../jobs/status.js";
-import { h } from "../lib/dom.js";
+import { chooseFile, h } from "../lib/dom.js";
 import * as format from "../lib/format.js";
 import { button, iconButton } from "../lib/icons.js";
 import { reporting } from "../lib/notices.js";
@@ -14,6 +14,7 @@ export function jobHeader(job) {
     format.shape(job.shape),
     `${format.counted(job.observed, "cell")} observed (${format.percent(format.shareObserved(job))})`,
     `method ${job.method}`,
+    job.updates && h("a", { href: `/jobs/${job.updates}` }, "adds to an earlier job"),
     format.parameters(job),
     new Date(job.created_at).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" }),
   ];
@@ -41,7 +42,10 @@ export function jobHeader(job) {
           "Cancel",
           reporting(() => cancelJob(job)),
         ),
-      job.status === "succeeded" && downloadButton(job),
+      job.status === "succeeded" && [
+        button("plus", "Add data", () => chooseFile((file) => go("/new", { file, name: job.name, onto: job }))),
+        downloadButton(job),
+      ],
     ),
   );
 }

@@ -2,9 +2,10 @@
 
 import { get } from "../lib/api.js";
 import { fill, h, select, setTitle } from "../lib/dom.js";
-import { count, sentence } from "../lib/format.js";
+import { sentence } from "../lib/format.js";
 import { icon, iconButton } from "../lib/icons.js";
 import { emptyState, isAbort, notice, reporting } from "../lib/notices.js";
+import { pager } from "../lib/pager.js";
 import { remember } from "../lib/router.js";
 import { debounced, patiently, sleep, turns, untilVisible } from "../lib/waiting.js";
 import { welcome } from "../start/dropzone.js";
@@ -66,7 +67,7 @@ export async function listPage({ root, query, signal }) {
 function filters(query, onChange) {
   const name = h("input", {
     type: "search",
-    placeholder: "Filter by name",
+    placeholder: "Filter by name or id",
     ariaLabel: "Filter by name",
     maxLength: 200,
     value: query.get("name"),
@@ -97,15 +98,4 @@ function actionsColumn(refresh, onDeleted) {
     iconButton("trash", "Delete", () => askToDelete([job], () => onDeleted([job]))),
   ];
   return { title: h("span.unseen", "Actions"), text: isUnfinished, draw };
-}
-
-function pager(onStep) {
-  const place = h("span.muted");
-  const [back, on] = [iconButton("left", "Newer", () => onStep(-1)), iconButton("right", "Older", () => onStep(1))];
-  const element = h("nav.pager", { ariaLabel: "Pages" }, place, back, on);
-  function show({ jobs, offset, total }) {
-    place.textContent = `${count(offset + 1)}–${count(offset + jobs.length)} of ${count(total)}`;
-    [element.hidden, back.disabled, on.disabled] = [total === 0, offset === 0, offset + jobs.length >= total];
-  }
-  return { element, show };
 }

@@ -1,9 +1,10 @@
-// The jobs that are ticked, on any page of the list, and what can be done with them.
+// The jobs that are ticked, on any page of the list. All can be compared, but only those in sight can be deleted.
 
 import { url } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
 import { count, jobName } from "../lib/format.js";
 import { button } from "../lib/icons.js";
+import { toast } from "../lib/notices.js";
 import { go } from "../lib/router.js";
 import { askToDelete } from "./actions.js";
 import { MOST_COMPARED } from "./compare.js";
@@ -24,16 +25,20 @@ export function selection(onDeleted) {
       if (isChosen) chosen.set(job.id, job);
       else chosen.delete(job.id);
     }
-    const jobsChosen = [...chosen.values()];
-    const clear = () => set(jobsChosen, false);
     const compare = button(null, "Compare", () => go(url("/compare", { job: [...chosen.keys()] })));
     compare.disabled = chosen.size < 2 || chosen.size > MOST_COMPARED;
     compare.title = `Overlay the curves of 2 to ${MOST_COMPARED} jobs`;
-    const remove = () => askToDelete(jobsChosen, () => deleted(jobsChosen));
+    const remove = () => {
+      const inSight = shown.filter((job) => chosen.has(job.id));
+      if (inSight.length === 0) return toast("None of the ticked jobs is on this page.");
+      askToDelete(inSight, () => deleted(inSight));
+    };
     const tools = [compare, button("trash", "Delete", remove), button(null, "Clear", clear, "quiet")];
     fill(element, chosen.size > 0 && [h("span.muted", `${count(chosen.size)} selected`), tools]);
     tick();
   }
+
+  const clear = () => set([...chosen.values()], false);
 
   function deleted(jobs) {
     set(jobs, false);

@@ -4,8 +4,6 @@ import { fill, h, meter } from "../lib/dom.js";
 import * as format from "../lib/format.js";
 import { grade, statusBadge } from "./status.js";
 
-const holdoutError = (job) => job.holdout_rmse ?? job.progress?.holdout_rmse;
-
 /** A column has a `title`, and `text(job)`. It is drawn again, by `draw(job)` if it has one, when that changes. */
 export const COLUMNS = {
   name: {
@@ -17,7 +15,7 @@ export const COLUMNS = {
   shape: { title: "Shape", text: (job) => format.shape(job.shape) },
   observed: { title: "Observed", text: (job) => format.percent(format.shareObserved(job)) },
   method: { title: "Method", text: (job) => job.method },
-  error: { title: "Holdout error", text: (job) => format.number(holdoutError(job)) },
+  error: { title: "Holdout error", text: (job) => format.number(job.holdout_rmse) },
   relative: {
     title: "Of the mean’s",
     text: (job) => format.percent(job.relative_error),

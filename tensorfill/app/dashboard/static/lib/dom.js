@@ -49,6 +49,19 @@ export function tiles(figures) {
   return h("dl.tiles", figures.filter(Boolean).map(tile));
 }
 
+/** Each row's first cell is its heading. */
+export function table(titles, rows) {
+  const row = ([first, ...rest]) => h("tr", h("th", { scope: "row" }, first), ...rest.map((cell) => h("td", cell)));
+  const head = titles && h("thead", h("tr", ...titles.map((title) => h("th", title))));
+  return h(".scroller", { tabIndex: 0 }, h("table", head, h("tbody", rows.map(row))));
+}
+
+/** Asks for a file. Nothing happens if the user chooses none. */
+export function chooseFile(onChosen) {
+  const input = h("input", { type: "file", onchange: () => input.files[0] && onChosen(input.files[0]) });
+  input.click();
+}
+
 export function meter(share, kind = "") {
   const width = `${100 * Math.min(1, share)}%`;
   return h("span", { className: `meter ${kind}`, ariaHidden: "true" }, h("span", { style: { width } }));

@@ -51,10 +51,26 @@ export function ago(timestamp) {
   return unit ? RELATIVE.format(-Math.floor(seconds / length), unit) : "just now";
 }
 
-/** The parameters that were given, but for the method. */
+/** The parameters that were given, but for the method and any arrays of features. */
 export function parameters(job) {
-  const given = Object.entries(job.parameters).filter(([name]) => name !== "method");
+  const given = Object.entries(job.parameters).filter(([name]) => !["method", "features"].includes(name));
   return given.map(([name, value]) => `${name}=${JSON.stringify(value)}`).join(", ");
+}
+
+/** The labels without a long start that they all share, which would leave no room for what tells them apart. */
+export function withoutCommonStart(labels, room) {
+  if (labels.length < 2 || labels.every((label) => label.length <= room)) return labels;
+  let shared = 0;
+  while (shared < labels[0].length && labels.every((label) => label[shared] === labels[0][shared])) shared += 1;
+  const wholeWords = labels[0].slice(0, shared).replace(/[\p{L}\p{N}\p{Cs}]{0,6}$/u, "").length;
+  return wholeWords > 3 ? labels.map((label) => `…${label.slice(wholeWords)}`) : labels;
+}
+
+/** A finished model's size, in its method's own terms. */
+export function describeSize(report) {
+  const ranks = report?.component_ranks ?? report?.ranks;
+  if (!ranks) return null;
+  return report.method === "cp" && report.component_ranks ? counted(ranks[0], "component") : `ranks ${ranks.join(", ")}`;
 }
 
 export function bytes(size) {

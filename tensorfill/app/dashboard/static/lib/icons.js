@@ -34,5 +34,16 @@ export function button(name, text, onclick, className = "") {
 }
 
 export function iconButton(name, text, onclick) {
-  return h("button.quiet.square", { type: "button", ariaLabel: text, title: text, onclick }, icon(name));
+  const kind = ["left", "right"].includes(name) ? ".stepper" : "";
+  return h(`button.quiet.square${kind}`, { type: "button", ariaLabel: text, title: text, onclick }, icon(name));
+}
+
+/** A double click counts once, except on an arrow. By its second click, another button may be under the pointer. */
+export function ignoreSecondClicks() {
+  function onClick(event) {
+    if (event.detail < 2 || !event.target.closest("button:not(.stepper), a")) return;
+    event.preventDefault();
+    event.stopPropagation();
+  }
+  addEventListener("click", onClick, { capture: true });
 }

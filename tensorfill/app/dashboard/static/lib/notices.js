@@ -40,7 +40,7 @@ export function reporting(work) {
   };
 }
 
-/** A form that waits for `submit`, and shows what the server had against it. */
+/** A form that waits for `submit`, and shows what the server had against it, unless `onProblem` says that it did. */
 export function form({ content, action, kind = "primary", submit, onProblem, onCancel }) {
   const fault = h("div");
   const send = h("button", { className: kind }, action);
@@ -53,8 +53,9 @@ export function form({ content, action, kind = "primary", submit, onProblem, onC
       await submit();
     } catch (error) {
       if (isAbort(error)) return;
+      if (onProblem?.(error)) return;
       fault.append(notice("error", error.message));
-      onProblem?.(error);
+      fault.scrollIntoView({ block: "nearest" });
     } finally {
       send.ariaBusy = null;
     }

@@ -2,7 +2,7 @@
 
 import { get, Problem } from "./api.js";
 import { h, select } from "./dom.js";
-import { words } from "./format.js";
+import { sentence, words } from "./format.js";
 
 let specification;
 
@@ -10,8 +10,10 @@ async function openapi() {
   return (specification ??= await get("/openapi.json"));
 }
 
+/** Arrays of features are too large to type. A table's own columns give them. */
 export async function parameterSchemas() {
-  return (await openapi()).components.schemas.Parameters.properties;
+  const { features: _, ...others } = (await openapi()).components.schemas.Parameters.properties;
+  return others;
 }
 
 export async function querySchemas(path, method) {
@@ -19,7 +21,7 @@ export async function querySchemas(path, method) {
   return Object.fromEntries(options.map(({ name, schema, description }) => [name, { description, ...schema }]));
 }
 
-/** `read()` gives only what the user set. `point(problem)` leads them to the field at fault. */
+/** `read()` gives only what the user set. `point(problem)` leads them to the field at fault, if it is one of these. */
 export function schemaFields(schemas, given = {}) {
   const fields = new Map(Object.entries(schemas).map(([name, schema]) => [name, field(name, schema)]));
   const write = (values) => Object.entries(values).forEach(([name, value]) => fields.get(name)?.write(value));
@@ -31,17 +33,20 @@ export function schemaFields(schemas, given = {}) {
     ),
     has: (name) => fields.has(name),
     write,
+    readOne: (name) => fields.get(name).read(),
     read() {
-      for (const { control } of fields.values()) control.ariaInvalid = null;
+      for (const { complain } of fields.values()) complain("");
       const pairs = [...fields].map(([name, { read }]) => [name, read()]);
       return Object.fromEntries(pairs.filter(([, value]) => value !== undefined));
     },
     point(problem) {
-      const { control } = fields.get(problem.field?.replace(/^parameters\./, "")) ?? {};
-      if (!control) return;
-      control.ariaInvalid = "true";
+      const { element, control, complain } = fields.get(problem.field?.replace(/^parameters\./, "")) ?? {};
+      if (!control) return false;
+      complain(sentence(problem.message.replace(`${problem.field}: `, "")));
       control.closest("details")?.setAttribute("open", "");
       control.focus({ preventScroll: true });
+      element.scrollIntoView({ block: "center" });
+      return true;
     },
   };
 }
@@ -51,7 +56,10 @@ function field(name, schema) {
   const choices = (kinds.length === 1 ? kinds[0].enum : null) ?? (kinds[0].type === "boolean" ? [true, false] : null);
   const input = choices ? choiceInput(choices, schema.default) : textInput(name, kinds, schema.default);
   Object.assign(input.control, { name, ariaLabel: words(name), ariaDescription: schema.description });
-  return { ...input, element: h("label.field", h("span", words(name)), input.control, h("small", schema.description)) };
+  const fault = h("small.fault", { role: "alert" });
+  const element = h("label.field", h("span", words(name)), input.control, fault, h("small", schema.description));
+  const complain = (text) => ([fault.textContent, input.control.ariaInvalid] = [text, text ? "true" : null]);
+  return { ...input, element, complain };
 }
 
 function choiceInput(choices, usual) {
@@ -82,7 +90,8 @@ function textInput(name, kinds, usual) {
       if (written !== undefined || (isText && !isObject)) return written ?? text;
       const isList = !isObject && (only("array") || (text.includes(",") && takes("array")));
       try {
-        return JSON.parse(isList && !text.startsWith("[") ? `[${text}]` : text);
+        if (/^[[{]/.test(text)) return JSON.parse(text);
+        return isList ? text.split(",").map(parseNumber) : parseNumber(text);
       } catch {
         const wanted = only("object") || isObject ? "JSON" : isList ? "numbers with commas between them" : "a number";
         throw new Problem({ status: 422, field: name, detail: `${name}: must be ${wanted}` });
@@ -94,4 +103,11 @@ function textInput(name, kinds, usual) {
       control.value = [value ?? []].flat().map(show).join(", ");
     },
   };
+}
+
+/** Nothing, or null, stands for an open end. */
+function parseNumber(text) {
+  if (["", "null"].includes(text.trim())) return null;
+  if (!Number.isFinite(Number(text))) throw new SyntaxError();
+  return Number(text);
 }

@@ -4,7 +4,7 @@ import { h } from "./dom.js";
 import { iconButton } from "./icons.js";
 
 const KEY = "tensorfill-theme";
-const COLORS = ["text", "muted", "line", "grid", "surface", "sunken", "accent", "band", "no-value"];
+const COLORS = ["text", "muted", "line", "grid", "surface", "sunken", "accent", "band", "no-value", "poor"];
 const SERIES = 8;
 const system = matchMedia("(prefers-color-scheme: dark)");
 const page = document.documentElement;

@@ -2,31 +2,37 @@
 
 import { loadPlotly } from "../charts/plotly.js";
 import { nameField } from "../jobs/actions.js";
-import { post, remove, upload, url } from "../lib/api.js";
-import { fill, h, setTitle } from "../lib/dom.js";
-import { bytes, sentence } from "../lib/format.js";
-import { button } from "../lib/icons.js";
-import { form, isAbort, loading, notice } from "../lib/notices.js";
+import { quantityEditor } from "../jobs/quantities.js";
+import { remove, submitter, upload, url } from "../lib/api.js";
+import { chooseFile, fill, h, setTitle } from "../lib/dom.js";
+import { bytes, jobName } from "../lib/format.js";
+import { form, isAbort, loading } from "../lib/notices.js";
 import { go } from "../lib/router.js";
 import { parameterSchemas, querySchemas, schemaFields } from "../lib/schema.js";
 import { patiently, turns } from "../lib/waiting.js";
 import { welcome } from "./dropzone.js";
 import { readingCard } from "./reading.js";
+import { refusals } from "./refusal.js";
 import { earlierUploads } from "./uploads.js";
-
-const REMEDY = /(with )?\b([a-z_]+)=(.+?)(?=(?:, \w+)?,? (?:or|with|to|if) |[:;] |$)/g;
 
 let discarding = Promise.resolve();
 
-export async function startPage({ root, signal, given: { file, name = file?.name, runAtOnce } = {} }) {
+/** `onto` is a finished job that the file adds to. */
+export async function startPage({ root, signal, given: { file, name = file?.name, runAtOnce, onto } = {} }) {
   setTitle("New job");
   if (!file) {
     fill(root, welcome());
     return discarding.then(() => root.append(earlierUploads(signal)));
   }
   loadPlotly(); // while the file is on its way
-  const { filename: _, ...readSchemas } = await patiently(() => querySchemas("/v1/datasets", "post"), signal);
-  const [options, nextTurn, result] = [schemaFields(readSchemas), turns(signal), h(".stack")];
+  const { filename: _, like: __, ...schemas } = await patiently(() => querySchemas("/v1/datasets", "post"), signal);
+  const [options, nextTurn, result, title] = [schemaFields(schemas), turns(signal), h(".stack"), h("div")];
+  const chooseAgain = () =>
+    chooseFile((chosen) => {
+      file = chosen;
+      read();
+    });
+  const [explain, submitJob] = [refusals(options, read, chooseAgain), submitter()];
   let draft = null; // the upload on show, until a job takes it: its id, its options, and whether roles were edited
 
   function discard() {
@@ -34,25 +40,28 @@ export async function startPage({ root, signal, given: { file, name = file?.name
     draft = null;
   }
 
-  async function read(corrections = {}) {
+  /** `roles` are those that the user asked for, if the corrections come from the preview. */
+  async function read(corrections = {}, roles = []) {
     const [turn, progress] = [nextTurn(), uploadProgress(file)];
     options.write(corrections);
+    const given = options.read();
     discard();
-    run.hidden = true;
+    run.element.hidden = true;
+    fill(title, h("h1", file.name), h("p.muted", bytes(file.size), onto && ` · to be added to “${jobName(onto)}”`));
     fill(result, progress.element);
     try {
-      const given = options.read();
-      const dataset = await upload(url("/v1/datasets", { filename: file.name, ...given }), file, progress.show, turn);
+      const address = url("/v1/datasets", { filename: file.name, like: onto?.id, ...given });
+      const dataset = await upload(address, file, progress.show, turn);
       draft = { id: dataset.id, options: JSON.stringify(given), isEdited: false };
-      fill(
-        result,
-        readingCard(dataset, read, (isEdited) => (draft.isEdited = isEdited)),
-      );
-      [run.hidden, advanced.open] = [false, false];
+      const onEdit = (isEdited) => (draft.isEdited = isEdited);
+      fill(result, readingCard(dataset, { correct: read, onEdit, asked: roles }));
+      run.show(dataset);
+      advanced.open = false;
     } catch (error) {
       if (isAbort(error)) return;
-      fill(result, refusal(error, options, read));
-      options.point(error);
+      fill(result, explain(error));
+      advanced.open ||= options.has(error.field);
+      result.scrollIntoView({ block: "nearest" });
     }
   }
 
@@ -60,21 +69,22 @@ export async function startPage({ root, signal, given: { file, name = file?.name
     if (draft.isEdited || draft.options !== JSON.stringify(options.read())) {
       throw new Error("You changed how the file is to be read. Read it again first, to see the result.");
     }
-    const job = await post("/v1/jobs", { ...body, dataset: draft.id });
+    const source = { dataset: draft.id };
+    const job = await submitJob({ ...body, ...(onto ? { job: onto.id, append: source } : source) });
     draft = null;
     go(job.links.dashboard);
   }
 
-  const run = runForm(await parameterSchemas(), name, submit);
-  const corrections = form({ content: options.element, action: "Read again", kind: "", submit: () => read() });
+  const run = runForm(await parameterSchemas(), name, submit, onto);
+  const again = { content: options.element, action: "Read again", kind: "", onProblem: options.point };
+  const corrections = form({ ...again, submit: () => read() });
   const advanced = h("details.card.flush", h("summary", "Read it differently"), corrections);
-  const title = h("div", h("h1", file.name), h("p.muted", bytes(file.size)));
-  const another = h("a.button", { href: "/new" }, "Choose another file");
-  fill(root, h("header.heading", title, another), h(".stack", run, result, advanced));
+  const another = h("a.button", { href: onto?.links.dashboard ?? "/new" }, onto ? "Back" : "Choose another file");
+  fill(root, h("header.heading", title, another), h(".stack", run.element, result, advanced));
   signal.addEventListener("abort", discard);
   addEventListener("pagehide", discard, { signal });
   await read();
-  if (runAtOnce && draft) run.querySelector("form").requestSubmit();
+  if (runAtOnce && draft) run.element.querySelector("form").requestSubmit();
 }
 
 function uploadProgress(file) {
@@ -87,33 +97,21 @@ function uploadProgress(file) {
   return { element, show };
 }
 
-/** The server's message, with a button for each remedy that it spells as `option=value`, or as two joined by "with". */
-function refusal(error, options, read) {
-  const remedies = [];
-  for (const [, isJoined, option, value] of error.message.matchAll(REMEDY)) {
-    if (!options.has(option)) continue;
-    if (!isJoined || remedies.length === 0) remedies.push([]);
-    remedies.at(-1).push([option, value]);
-  }
-  const fixes = remedies.map((pairs) =>
-    button(null, `Use ${pairs.map((pair) => pair.join("=")).join(" and ")}`, () => read(Object.fromEntries(pairs))),
-  );
-  if (error.isPassing) fixes.push(button("again", "Try again", () => read()));
-  const [kind, title] = options.has(error.field)
-    ? ["warning", "One thing to settle"]
-    : ["error", "The file was not read"];
-  const cause = sentence(error.message.replace(`${error.field}: `, ""));
-  return notice(kind, h("strong", title), h("p", cause), h(".tools", fixes));
-}
-
-function runForm(schemas, suggestedName, submit) {
+/** An update keeps the parameters of the job that it goes on from. */
+function runForm(schemas, suggestedName, submit, isUpdate) {
   const [name, parameters] = [nameField(suggestedName), schemaFields(schemas)];
+  const editor = quantityEditor(parameters, schemas);
   const summary = h("summary", "Parameters", h("span.muted", "all optional"));
   const body = form({
-    content: [name.element, h("details.bare", summary, parameters.element)],
-    action: "Fill the gaps",
-    submit: () => submit({ name: name.read(), parameters: parameters.read() }),
+    content: [name.element, !isUpdate && [editor.element, h("details.bare", summary, parameters.element)]],
+    action: isUpdate ? "Add, and fit again" : "Fill the gaps",
+    submit: () => submit({ name: name.read(), parameters: isUpdate ? null : parameters.read() }),
     onProblem: parameters.point,
   });
-  return h(".card.run", body);
+  const element = h(".card.run", body);
+  function show({ columns }) {
+    editor.show(columns.filter(({ role }) => role === "value"));
+    element.hidden = false;
+  }
+  return { element, show };
 }
