@@ -95,6 +95,20 @@ def test_labels_by_the_million_are_parsed_elsewhere(api):
     assert "TENSORFILL_MAX_QUERY_CELLS" in ask(3_000_000).json()["detail"]
 
 
+def test_an_upload_is_not_kept_if_its_client_leaves_while_it_is_read(api):
+    def count():
+        return api.http.get("/v1/datasets").json()["total"]
+
+    before, text = (
+        count(),
+        "a,b,value\n" + "".join(f"{n // 999},{n % 999},{n % 7}.5\n" for n in range(999_000)),
+    )
+    with pytest.raises(httpx.ReadTimeout):
+        api.http.post("/v1/datasets", content=text, timeout=httpx.Timeout(60, read=0.02))
+    assert upload(api, text, "stayed.csv").status_code == 201
+    assert count() == before + 1
+
+
 def test_a_transform_ends_when_its_client_leaves(api):
     link = api.run(planted((30, 30, 30), 5000, method="block-tt", rank=6))["links"]["self"]
     cells = planted((100_000, 30, 30), 280_000)

@@ -2,6 +2,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.support.browser import WIDE, chromium
+from tests.support.programs import PATIENCE
 from tests.support.servers import Server, faulty
 
 expect.set_options(timeout=1000 * PATIENCE)
