@@ -18,6 +18,7 @@ from tensorfill.core.parameters import Method, Parameters
 from tensorfill.core.report import OnProgress
 from tensorfill.model import Model, warm_up_queries
 from tensorfill.solver import fit as solver
+from tensorfill.solver.experts.forests import Forest
 from tensorfill.solver.prepare.planning import check_job
 
 
@@ -63,4 +64,5 @@ def warm_up() -> None:
         fit(indices, values, shape, method, max_iterations=4)
     kept = (indices[:, 0] == 0) & (indices.sum(1) % 5 > 0)  # a table of series, for the specialists
     fit(indices[kept, 1:], values[kept], shape[1:], max_iterations=4, ordered=[0])
+    Forest.averaged(np.eye(2), np.eye(2), 1, 1, 2, np.random.default_rng(0)).predict(np.eye(2))
     warm_up_queries()

@@ -44,7 +44,13 @@ def encode_memory(memory: Memory | None) -> Arrays:
             {name: getattr(state, name) for name in _STATE} | {"assumptions": asdict(state.assumptions)}
             for state in chains.states
         ]
-        facts |= {"states": states, "weights": chains.weights, "order": chains.order, "error": chains.error}
+        facts |= {
+            "states": states,
+            "weights": chains.weights,
+            "order": chains.order,
+            "error": chains.error,
+            "worth": chains.worth,
+        }
         for number, state in enumerate(chains.states):
             arrays |= {f"memory_chain_{number}_{place}": array for place, array in enumerate(state.arrays)}
     return arrays | {
@@ -66,7 +72,7 @@ def decode_memory(arrays: Stored, shape: tuple[int, ...]) -> Memory | None:
     if "states" in facts:
         sizes = [shape[axis] if (own := slices[axis]) is None else len(own) for axis in facts["order"]]
         states = [_state(arrays, number, stored, sizes) for number, stored in enumerate(facts["states"])]
-        chains = SavedChains(states, facts["weights"], tuple(facts["order"]), facts["error"])
+        chains = SavedChains(states, facts["weights"], tuple(facts["order"]), facts["error"], facts["worth"])
     persistence = np.reshape(arrays["memory_persistence"], (-1, len(LENGTHS)))
     cells, gaps = facts["tested"]
     return Memory(

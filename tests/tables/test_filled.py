@@ -1,4 +1,5 @@
 import gzip
+import warnings
 from itertools import product
 
 import numpy as np
@@ -199,3 +200,10 @@ def test_a_time_in_parts_is_one_axis_and_gains_only_real_dates(tmp_path, hours):
 def test_a_table_too_large_for_a_worksheet_is_refused_before_the_fit(tmp_path):
     with pytest.raises(TooLargeError, match="choose csv or parquet"):
         fill(tmp_path, "1 1 0.5\n2000 1000 1.5\n", "a.tns", "b.xlsx", on_progress=pytest.fail)
+
+
+def test_a_wide_frame_gains_its_interval_columns_without_a_warning():
+    values = np.outer(np.arange(1.0, 31), np.arange(1.0, 81)) + np.random.default_rng(0).random((30, 80))
+    frame = pd.DataFrame(values).add_prefix("s").mask(np.eye(30, 80) > 0)
+    with warnings.catch_warnings(action="error", category=pd.errors.PerformanceWarning):
+        assert tensorfill.impute(frame, level=0.9, **QUICK).shape == (30, 240)

@@ -3,21 +3,22 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import count, islice
-from typing import Any
 
 import numpy as np
+from scipy.special import softmax
 
 from tensorfill.core.arrays import Floats, Integers, Mask
 from tensorfill.solver.algebra.gaussian import Gaps, Posterior, Round, Term, second_moments, whitening
 from tensorfill.solver.algebra.ridge import shrunk_covariance
 from tensorfill.solver.experts.columns import Filling, Scaling, known_columns
+from tensorfill.solver.experts.forests import Forest
 from tensorfill.solver.holdout.cross_fit import PARTS
 from tensorfill.solver.measures import ENOUGH, FEW, MANY, PLENTY
 
 MOST_COLUMNS = 200  # the Gaussian's work grows with the cube of their number, and the trees' with the square
 _ROUNDS = 12  # of drawing the gaps and refitting. The second half are averaged.
 _FARTHEST = 30  # deviations; a new row may hold anything in a column that was all but constant
-_TREES, _MOST_FEATURES = 40, 12  # in a forest, and to choose from at a split
+_MOST_FEATURES = 12  # to choose from at a split
 _WORK = 500_000  # rows x features x forests; past it, each tree sees a sample of the rows
 
 
@@ -96,33 +97,25 @@ class Trees:
 
     gaussian: Gaussian
     own: Mask  # which of the Gaussian's columns are this quantity's
-    direct: Any
-    residual: Any
-    boosted: Any | None
+    direct: Forest
+    residual: Forest
+    boosted: Forest | None
 
     @staticmethod
     def of(gaussian: Gaussian, table: Floats, own: Mask, is_category: bool, forests: int, seed: int) -> Trees:
         """`forests` is how many quantities share the work."""
-        from sklearn.ensemble import ExtraTreesRegressor, HistGradientBoostingClassifier
-
         rows = table.reshape(-1, table.shape[-1])[:, gaussian.columns]
         rows, tried = rows[~np.isnan(rows[:, own][:, 0])], min((len(own) + 2) // 2, _MOST_FEATURES)
-        most, seed = max(_WORK // (tried * forests), MANY // 2), seed % 2**32
+        most, rng = max(_WORK // (tried * forests), MANY // 2), np.random.default_rng(seed)
         rows = rows[:: len(rows) // (FEW * most) + 1]
         (features, linear), targets = _features(gaussian, rows, own), rows[:, own]
-        sampling = {"bootstrap": True, "max_samples": most} if len(rows) > 1.5 * most else {}
         direct, residual = (
-            ExtraTreesRegressor(
-                _TREES, min_samples_leaf=leaf, max_features=tried, random_state=seed, **sampling
-            ).fit(features, each[:, 0] if each.shape[1] == 1 else each)
+            Forest.averaged(features, each, tried, leaf, most * 3 // 2, rng)
             for leaf, each in ((1, targets), (4, targets - linear))
         )
         boosted = None
         if is_category and 1 < len(np.unique(targets.argmax(1))) <= FEW and len(rows) >= 2 * ENOUGH:
-            settings = {"max_iter": 60, "max_leaf_nodes": 8, "min_samples_leaf": FEW, "max_features": 0.5}
-            boosted = HistGradientBoostingClassifier(
-                **settings, l2_regularization=1, early_stopping=False, random_state=seed
-            ).fit(features[: most * 2], targets[: most * 2].argmax(1))
+            boosted = Forest.boosted(features[: most * 2], targets[: most * 2], rng)
         return Trees(gaussian, own, direct, residual, boosted)
 
     def fill(self, table: Floats, direct: Floats, residual: Floats) -> None:
@@ -131,13 +124,12 @@ class Trees:
         if not len(gaps := np.flatnonzero(np.isnan(rows[:, columns[self.own][0]]))):
             return
         features, linear = _features(self.gaussian, rows[gaps][:, columns], self.own)
-        estimates = self.direct.predict(features).reshape(linear.shape)
+        estimates = self.direct.predict(features)
         if self.boosted is not None:
-            estimates /= 2
-            estimates[:, self.boosted.classes_] += self.boosted.predict_proba(features) / 2
+            estimates = (estimates + softmax(self.boosted.predict(features), 1)) / 2
         places = np.ix_(gaps, columns[self.own])
         direct.reshape(rows.shape)[places] = estimates
-        residual.reshape(rows.shape)[places] = linear + self.residual.predict(features).reshape(linear.shape)
+        residual.reshape(rows.shape)[places] = linear + self.residual.predict(features)
 
 
 def _features(gaussian: Gaussian, rows: Floats, own: Mask) -> tuple[Floats, Floats]:

@@ -13,7 +13,7 @@ from tensorfill.solver.experts import dynamics, records
 from tensorfill.solver.experts.columns import Filling, Scaling, known_columns, scaled_groups
 from tensorfill.solver.experts.records import MOST_COLUMNS, Gaussian, Trees
 from tensorfill.solver.holdout.split import Divided
-from tensorfill.solver.kernels.threads import in_threads, single_threaded_openmp
+from tensorfill.solver.kernels.threads import in_threads
 from tensorfill.solver.measures import CLEAR, ENOUGH, FEW, NEGLIGIBLE, PRECISION, advantage, rms
 from tensorfill.solver.predict.advice import Advice, Consultation
 from tensorfill.solver.prepare.kinds import Kind
@@ -99,8 +99,7 @@ class Specialists:
             own, is_category = owners == wanted[number], bool(self.panel.levels.counts[wanted[number]])
             if self.is_late():
                 return None
-            with single_threaded_openmp():
-                return Trees.of(gaussian, table, own, is_category, len(wanted), self.seed)
+            return Trees.of(gaussian, table, own, is_category, len(wanted), self.seed)
 
         return RowModel(gaussian, [each for each in in_threads(grow, range(len(wanted))) if each])
 

@@ -24,10 +24,12 @@ from tensorfill.solver.sampler.search import best_train
 from tensorfill.solver.sampler.workspace import Workspace
 from tensorfill.solver.task import Task
 
+_ROUGH_RANK = 32  # for a bare tensor. A table has few columns, and half as much serves.
 _IMPOSSIBLE = 0.03  # a model that puts this share of positive values at 0 or below is the wrong model
-# Behind a specialist, low rank gets the lesser effort if this share of a rough fit cuts the error to that share.
+# On a table, low rank never gets the full effort, since the specialists share its work. Behind one of them, it gets
+# the lesser effort if this share of a rough fit cuts the error to that share, and else the minor one.
 _SHARE_TRIED, _WORTHWHILE = 0.25, 0.99
-_LESSER_EFFORT, _MINOR_EFFORT = 0.7, 0.2
+_AHEAD, _LESSER_EFFORT, _MINOR_EFFORT = 0.5, 0.25, 0.1
 
 
 @dataclass(frozen=True)
@@ -115,7 +117,7 @@ class Trials:
         )
         own, *others = sizes = np.abs(errors).mean(1)
         if own < min(others):
-            return 1.0
+            return _AHEAD if is_a_table(self.cells) else 1.0
         best = errors[np.argmin(sizes)]
         adds = np.abs(best + _SHARE_TRIED * (errors[0] - best)).mean() < _WORTHWHILE * min(others)
         return _LESSER_EFFORT if adds else _MINOR_EFFORT
@@ -128,7 +130,8 @@ class Trials:
 
     def _fitted(self, quantities: Quantities, fold: Fold) -> Floats:
         tidy = self._tidy(quantities, fold)
-        fitted = _rough_estimates(Task.of(tidy, self.split, self.parameters, self.monitor), tidy)
+        task = Task.of(tidy, self.split, self.parameters, self.monitor)
+        fitted = _rough_estimates(task, tidy, _ROUGH_RANK // (2 if is_a_table(self.cells) else 1))
         return judge(
             quantities.observations(self.cells), self.split, fitted, 1, quantities, self.improves
         ).estimates
@@ -139,10 +142,10 @@ class Trials:
         )
 
 
-def _rough_estimates(task: Task, wanted: Observations) -> Floats:
+def _rough_estimates(task: Task, wanted: Observations, most_rank: int) -> Floats:
     """The mean of one short chain's draws."""
     workspace, rng = Workspace.of(task), np.random.default_rng(task.parameters.seed)
-    rank = min(policy.MOST_RANK // 2, workspace.effort.cp_rank(2))
+    rank = min(most_rank, workspace.effort.cp_rank(2))
     chain = workspace.rich_chain(CP, [rank], policy.RICH[0], rng)
     ensemble, rounds = Ensemble([chain], workspace, policy.STRIDE), policy.FEWEST_SWEEPS // policy.STRIDE
     keys, total, draws = pack(wanted.indices, wanted.shape), np.zeros(len(wanted)), 0

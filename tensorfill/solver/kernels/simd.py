@@ -114,6 +114,21 @@ def total(_: Any, vector: Any) -> Lowered:
     return vector.dtype(vector), generate
 
 
+def _chooser(choose: Callable[[Any, Any, Any, Any], Any]) -> Callable[..., Any]:
+    def typed(_: Any, one: Any, other: Any) -> Lowered:
+        def generate(_: Any, builder: Any, __: Any, pair: Any) -> Any:
+            return choose(builder, builder.fcmp_ordered("<", *pair), *pair)
+
+        return one(one, other), generate
+
+    return _intrinsic(typed)
+
+
+least = _chooser(lambda builder, is_less, one, other: builder.select(is_less, one, other))
+greatest = _chooser(lambda builder, is_less, one, other: builder.select(is_less, other, one))
+below = _chooser(lambda builder, is_less, one, _: builder.select(is_less, one.type(1), one.type(0)))  # 1 or 0
+
+
 def _tile_adder(height: int, vectors: int) -> Callable[..., Any]:
     """Adds `sign` times a block at (top, left) of rows[:count].T @ rows[:count] to `sums`, summing in registers."""
     vector = ir.VectorType(ir.FloatType(), TILE)

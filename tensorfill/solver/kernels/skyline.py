@@ -9,6 +9,8 @@ import numpy as np
 from tensorfill.core.arrays import Floats, Integers
 from tensorfill.solver.kernels.jit import kernel
 
+_PANEL = 4  # columns that are eliminated together
+
 
 @kernel
 def add_windows(
@@ -49,15 +51,31 @@ def add_windows(
 def factorise(band: Floats, starts: Integers) -> None:
     """Replace the matrix by L. A pivot that rounding has eaten is held at a small share of what it was."""
     floors = 1e-12 * band[starts[:-1]]
-    for number in range(len(starts) - 1):
-        column = band[starts[number] : starts[number + 1]]
-        column[0] = np.sqrt(max(column[0], 0) + floors[number])
-        for step in range(1, len(column)):
-            column[step] /= column[0]
-        for step in range(1, len(column)):
-            other, rest, factor = band[starts[number + step] :], column[step:], column[step]
-            for each in range(len(rest)):
-                other[each] -= factor * rest[each]
+    count, panel = len(starts) - 1, np.zeros((_PANEL, np.diff(starts).max() + _PANEL if len(band) else 0))
+    for first in range(0, count, _PANEL):
+        last = min(first + _PANEL, count)
+        for number in range(first, last):
+            column = band[starts[number] : starts[number + 1]]
+            column[0] = np.sqrt(max(column[0], 0) + floors[number])
+            scale = 1 / column[0]
+            for step in range(1, len(column)):
+                column[step] *= scale
+            for step in range(1, min(last - number, len(column))):
+                other, rest, factor = band[starts[number + step] :], column[step:], column[step]
+                for each in range(len(rest)):
+                    other[each] -= factor * rest[each]
+        # The later columns take the whole panel in one pass, which spares three loads and stores in four.
+        reach = starts[last] - starts[last - 1] - 1
+        for number in range(first, last):
+            beyond = band[starts[number] + last - number : starts[number + 1]]
+            for step in range(reach):
+                panel[number - first, step] = beyond[step] if step < len(beyond) else 0.0
+        for step in range(reach):
+            other = band[starts[last + step] :]
+            a, b, c, d = panel[0, step:reach], panel[1, step:], panel[2, step:], panel[3, step:]
+            of_a, of_b, of_c, of_d = a[0], b[0], c[0], d[0]
+            for each in range(len(a)):
+                other[each] -= of_a * a[each] + of_b * b[each] + of_c * c[each] + of_d * d[each]
 
 
 @kernel

@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from functools import cache
-from importlib import import_module
 
 import numba
 from threadpoolctl import ThreadpoolController
@@ -57,19 +56,6 @@ def single_threaded_blas() -> Iterator[None]:
     """BLAS threads would fight ours, and would make results depend on their number."""
     with _blas().limit(limits=1, user_api="blas"):
         yield
-
-
-@contextmanager
-def single_threaded_openmp() -> Iterator[None]:
-    """The same for scikit-learn's threads. It holds for the calling thread, and loads scikit-learn to find them."""
-    with _openmp().limit(limits=1, user_api="openmp"):
-        yield
-
-
-@cache
-def _openmp() -> ThreadpoolController:
-    import_module("sklearn.ensemble")
-    return ThreadpoolController()
 
 
 def for_each[Item](work: Callable[[Item], object], items: Sequence[Item]) -> None:

@@ -21,7 +21,8 @@ from tensorfill.solver.prepare.quantities import Quantities
 from tensorfill.solver.prepare.series import series_axis
 
 _GAPS_PER_CELL, _MOST_CELLS = 10, 10_000_000  # with more, the gaps are too many to list
-_GAPS_PER_CELL_OF_A_TENSOR = 3  # with more, dynamics are slow, and far behind low rank
+# With more in a bare matrix, or in a bare tensor, dynamics are slow and add nothing to low rank.
+_GAPS_PER_CELL_OF_A_MATRIX, _GAPS_PER_CELL_OF_A_TENSOR = 3, 1.2
 _MOST_SPREAD, _LONGEST_PAUSE = 3, 20  # uneven steps get this many rows on average, and this many at most
 
 
@@ -42,7 +43,8 @@ class Panel:
         """None for cells that are too sparse, or that have neither series nor columns."""
         size, along = prod(cells.shape), series_axis(cells)
         along = None if along is None or cells.shape[along] < FEW / 2 else along
-        most_gaps = len(cells) * (_GAPS_PER_CELL if is_a_table(cells) else _GAPS_PER_CELL_OF_A_TENSOR)
+        if_bare = _GAPS_PER_CELL_OF_A_MATRIX if cells.order == 2 else _GAPS_PER_CELL_OF_A_TENSOR
+        most_gaps = len(cells) * (_GAPS_PER_CELL if is_a_table(cells) else if_bare)
         if size > min(len(cells) + most_gaps, _MOST_CELLS) or (
             needs_gaps and along is not None and size == len(cells)
         ):

@@ -31,6 +31,7 @@ class Paused:
     weights: list[float]
     order: tuple[int, ...]
     stride: int
+    worth: int
     held_errors: dict[str, Floats]  # of each chain
     gap_count: int
 
@@ -43,6 +44,7 @@ class Paused:
             weights,
             ensemble.workspace.order,
             ensemble.stride,
+            ensemble.worth,
             held_errors(ensemble),
             ensemble.workspace.task.gap_count,
         )
@@ -50,7 +52,11 @@ class Paused:
     def resumed(self, task: Task) -> Ensemble:
         workspace = Workspace.of(task, self.order)
         return Ensemble(
-            [Chain(state, workspace.cells) for state in self.states], workspace, self.stride, self.weights
+            [Chain(state, workspace.cells) for state in self.states],
+            workspace,
+            self.stride,
+            self.weights,
+            self.worth,
         )
 
 
@@ -59,17 +65,19 @@ def blend(
     others: Sequence[Chain],
     reduce: Reduction = as_train,
     prefers_lean: bool = False,
+    most_sweeps: int = policy.MOST_SWEEPS,
 ) -> tuple[Solution, Resume]:
     """`others` have not been swept yet. With `prefers_lean`, a lean chain stands alone unless it is clearly beaten."""
     workspace, gauge = lean[0].workspace, lean[0].workspace.gauge
     seconds = sum(chain.factors.sweep_seconds(len(workspace.cells)) for chain in others)
-    stride, rounds = workspace.effort.rounds(seconds)
+    stride, rounds = workspace.effort.rounds(seconds, most_sweeps)
     ensemble = Ensemble(
         [*others, *(each.chain for each in lean if np.isfinite(each.error))], workspace, stride
     )
     if lean[0].exact:
         return _exact(ensemble, reduce)
-    _burn_in(ensemble, rounds)
+    ensemble.worth = round(stride * rounds * _burn_in(ensemble, rounds))
+    ensemble.stride, rounds = workspace.effort.rounds(seconds, ensemble.worth)
     for member in ensemble.members:
         member.chain.enter("sampling")
     if not len(gauge.held):
@@ -97,7 +105,7 @@ def carry_on(
         ensemble.run("sampling", policy.PATIENCE, 1)
         return reduce(posterior(ensemble, gauge.training_errors(ensemble.values), "exact_fit"))
     seconds = sum(member.chain.factors.sweep_seconds(cells) for member in ensemble.members)
-    ensemble.stride, rounds = ensemble.workspace.effort.rounds(seconds)
+    ensemble.stride, rounds = ensemble.workspace.effort.rounds(seconds, chains.worth)
     ensemble.run("sampling", 1, 1)
     errors = gauge.training_errors(ensemble.values)
     return _sample(ensemble, policy.UPDATE * rounds, errors * chains.error / rms(errors), None, reduce)
@@ -108,12 +116,32 @@ def _share(rounds: float, start: float, end: float) -> int:
     return max(1, round(rounds * (end - start) / (1 - SEARCH_END)))
 
 
-def _burn_in(ensemble: Ensemble, rounds: float) -> None:
+def _burn_in(ensemble: Ensemble, rounds: float) -> float:
+    """Doubles its length while the holdout gains from that. Returns the share of its `rounds` that it used."""
     for member in ensemble.members:
         member.chain.enter("burn-in")
-    for _ in range(3):
-        ensemble.run("burn-in", _share(rounds / 3, SEARCH_END, BURN_IN_END), BURN_IN_END)
-        drop_needless(ensemble)
+    most, done, before = _share(rounds, SEARCH_END, BURN_IN_END), 0, None
+    ends = [most]
+    while ends[0] * ensemble.stride >= 2 * policy.SHORTEST_STRETCH and ends[0] > 1:
+        ends.insert(0, -(-ends[0] // 2))
+    for end in ends:
+        errors = ensemble.gauge.held_errors(ensemble.mean_of("burn-in", end - done, BURN_IN_END))
+        done = end
+        if done * ensemble.stride >= policy.WARM_SWEEPS or done == most:
+            drop_needless(ensemble)
+        if before is not None and _has_stalled(before, errors):
+            break
+        before = errors
+    return done / most
+
+
+def _has_stalled(before: Floats, after: Floats) -> bool:
+    """Whether the error has changed too little to matter, even if chance has hidden some of the change."""
+    if not len(after):
+        return False
+    gains = before**2 - after**2
+    doubt = gains.std() / np.sqrt(len(gains))
+    return bool(abs(gains.mean()) + doubt < 2 * policy.WORTHWHILE * np.mean(after**2))
 
 
 def _exact(ensemble: Ensemble, reduce: Reduction) -> tuple[Solution, Resume]:

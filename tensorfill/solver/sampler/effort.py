@@ -72,9 +72,9 @@ class Effort:
             ranks = ranks_within(self.shape, ranks, train_size(self.shape, ranks) - 1)
         return ranks
 
-    def rounds(self, seconds_each: float) -> tuple[int, float]:
+    def rounds(self, seconds_each: float, most_sweeps: int) -> tuple[int, float]:
         """The sweeps in a round, and the number of rounds, if one sweep of every chain takes `seconds_each`."""
-        sweeps = int(np.clip(self.seconds / (seconds_each or 1), policy.FEWEST_SWEEPS, policy.MOST_SWEEPS))
+        sweeps = max(int(min(self.seconds / (seconds_each or 1), most_sweeps)), policy.FEWEST_SWEEPS)
         stride = max(-(-sweeps // policy.MOST_ROUNDS), policy.STRIDE if seconds_each < 0.01 else 1)
         return stride, sweeps / stride
 

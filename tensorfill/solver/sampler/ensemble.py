@@ -9,6 +9,7 @@ from tensorfill.core.arrays import Floats, Singles
 from tensorfill.core.report import StopReason
 from tensorfill.solver.algebra.rounding import Term
 from tensorfill.solver.kernels.threads import for_each, thread_count
+from tensorfill.solver.sampler import policy
 from tensorfill.solver.sampler.chain import Chain
 from tensorfill.solver.sampler.draws import Draws
 from tensorfill.solver.sampler.workspace import Workspace
@@ -48,9 +49,10 @@ class Ensemble:
         workspace: Workspace,
         stride: int,
         weights: Sequence[float] | None = None,
+        worth: int = policy.MOST_SWEEPS,
     ) -> None:
-        """A round is `stride` sweeps."""
-        self.workspace, self.gauge, self.stride = workspace, workspace.gauge, stride
+        """A round is `stride` sweeps. `worth` is the most sweeps that a whole fit of these cells can put to use."""
+        self.workspace, self.gauge, self.stride, self.worth = workspace, workspace.gauge, stride, worth
         pairs = zip(chains, weights or [1.0] * len(chains), strict=True)
         self.keep([Member(chain, weight, chain.factors.at(self.gauge.keys)) for chain, weight in pairs])
 
@@ -89,6 +91,13 @@ class Ensemble:
                 return reason
             self.round(phase, keep_draws)
         return None
+
+    def mean_of(self, phase: str, rounds: int, end: float) -> Floats:
+        """As `run`, but gives the mean of the blend's values over those rounds, and keeps no draws."""
+        total, done = 0.0 * self.values, 0
+        while done < rounds and not self.run(phase, 1, end):
+            total, done = total + self.values, done + 1
+        return total / done if done else self.values
 
     def _advanced(self, member: Member, keep_draws: bool) -> bool:
         try:

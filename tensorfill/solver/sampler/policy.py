@@ -47,10 +47,19 @@ LARGE = 2_000_000
 # How much they run. `effort.py` turns the number of cells into a budget, and spends it within these.
 
 MOST_RANK = 64  # of CP, or on an axis of Tucker; a sweep costs its square for each cell
+# Plain data are mostly noise, or have a few strong components and no weak ones. There a rich chain has this many
+# components for each that the search found, and at most this many sweeps.
+RICH_OVER_LEAN, PLAIN_SWEEPS = 3, 150
+QUIET = (
+    0.1  # under this many deviations of noise, faint components are worth a long run, so no data are plain
+)
 ENOUGH_SWEEPS = 150  # ranks are lowered until the budget covers this many
 FEWEST_SWEEPS, MOST_SWEEPS = 40, 1200  # with fewer a chain has not cooled; with more its mean no longer moves
 # A round is a few sweeps of each chain, and then a draw and a progress event. Rounding costs time for each draw.
 STRIDE, MOST_ROUNDS = 3, 120
+# Burn-in goes on, in ever longer stretches, while a stretch may have cut the holdout's error by this share.
+WORTHWHILE = 0.03
+SHORTEST_STRETCH = 8  # sweeps
 TOLERANCE = 0.02  # the blend has settled when a round moves it by this share of its error
 UPDATE = 0.4  # the share of a fit's last sampling that an update gets
 

@@ -21,13 +21,16 @@ class SavedChains:
     weights: list[float]
     order: tuple[int, ...]  # of the axes in their arrays
     error: float  # of their blend on the holdout, in standard units
+    worth: int  # see `Ensemble`
 
     @staticmethod
     def of(ensemble: Ensemble, error: float) -> SavedChains | None:
         members = sorted(ensemble.members, key=lambda member: -member.weight)
         states = [replace(member.chain.state(), priors=[], noise_levels=None) for member in members]
         weights = [member.weight for member in members]
-        return SavedChains(states, weights, ensemble.workspace.order, error) if members else None
+        return (
+            SavedChains(states, weights, ensemble.workspace.order, error, ensemble.worth) if members else None
+        )
 
     @property
     def nbytes(self) -> int:
@@ -54,4 +57,4 @@ class SavedChains:
                 arrays[at][places[self.order[at]]] = state.arrays[at]
             chains.append(Chain(replace(state, arrays=arrays), workspace.cells))
             chains[-1].settle(grown)
-        return Ensemble(chains, workspace, stride, self.weights)
+        return Ensemble(chains, workspace, stride, self.weights, self.worth)

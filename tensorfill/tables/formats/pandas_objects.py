@@ -1,5 +1,6 @@
 """pandas frames as tables, and their filled copies. pandas is imported only by a user who has it."""
 
+from collections.abc import Sequence
 from datetime import date
 from typing import TYPE_CHECKING, Any
 
@@ -47,16 +48,22 @@ def to_pandas(filled: FilledTable, frame: pandas.DataFrame) -> pandas.DataFrame:
             columns.append(pandas.Series(cells.to_numpy(), dtype=_filled_type(column.dtype, cells.dtype)))
         else:
             columns.append(_with_added_rows(column.reset_index(drop=True), rows, cells.filter(is_added)))
-    result: pandas.DataFrame = pandas.concat(columns[len(levels) :], axis=1).set_axis(frame.columns, axis=1)
+    columns += [pandas.Series(cells.to_numpy()) for cells in new.get_columns()[len(old) :]]
+    result: pandas.DataFrame = pandas.concat(columns[len(levels) :], axis=1)
+    result.columns = _with_names(frame.columns, filled.unique_names[len(old) :])
     if not is_added.any():
         result.index = frame.index if len(rows) == len(frame) else frame.index[rows]
     elif levels:
         index = pandas.MultiIndex.from_arrays(columns[: len(levels)], names=frame.index.names)
         result.index = index if len(levels) > 1 else index.get_level_values(0)
-    for name, cells in zip(filled.unique_names[len(old) :], new.get_columns()[len(old) :], strict=True):
-        result[name] = cells.to_numpy()
     result.attrs = dict(frame.attrs)
     return result
+
+
+def _with_names(columns: pandas.Index, names: Sequence[str]) -> pandas.Index:
+    for name in names:
+        columns = columns.insert(len(columns), name)
+    return columns
 
 
 def _filled_type(old: Any, new: pl.DataType) -> Any:

@@ -22,7 +22,7 @@ from tensorfill.solver.sampler import policy
 from tensorfill.solver.sampler.effort import Effort
 from tensorfill.solver.task import Resume, Solution, Task
 
-_MATRIX_RANK, _TRAIN_RANK = 64, 16
+_MATRIX_RANK, _TRAIN_RANK, _HELPER_RANK = 64, 16, 12  # the last is for a train beside a sampled one
 _NOISE_TRUST = 0.6  # noisy cells count for less, but not fully so: squared error is the aim
 _ROUNDING = 0.03  # of the quieter cells' error
 
@@ -39,7 +39,8 @@ def with_every_edge(task: Task, first: Solution, resume: Resume, is_sampled: boo
         return first, resume
     logs = slice_noise(task.kept, task.kept.values - first.train.at(task.kept.indices))
     problem, rng = _problem(task, first, logs), np.random.default_rng(task.parameters.seed)
-    limits = [_MATRIX_RANK if task.kept.order == 2 else _TRAIN_RANK] * (task.kept.order - 1)
+    of_a_train = _HELPER_RANK if is_sampled else _TRAIN_RANK
+    limits = [_MATRIX_RANK if task.kept.order == 2 else of_a_train] * (task.kept.order - 1)
     ranks = Effort(problem.shape, len(problem), task.parameters.most_numbers).train_ranks(2, limits)
     states = {
         penalty: edges.search(problem, penalty, ranks, rng, HOLDOUT_END)

@@ -15,9 +15,11 @@ from tensorfill.solver.kernels.factors import Factors
 from tensorfill.solver.kernels.regression import SlicePrior, ridge
 from tensorfill.solver.measures import FEW, PRECISION, rms
 from tensorfill.solver.methods.soft_impute.problem import Iterate, Problem, as_factors, as_slices
+from tensorfill.solver.sampler.policy import FOUND
 
 _FALL = 1.25  # of the penalty's weight, at each sweep
 _MOST_SWEEPS, _SETTLING = 90, 4
+_TURNED = 1.02  # an error this far above its lowest, for some sweeps, will not come down again
 _OVERSHOOT = 0.3
 _MOST_LINKED = 0.995  # the correlation of a slice with the one before
 
@@ -49,7 +51,7 @@ def search(
         core[0] /= 5
         core[0, :, 0] = 1
     train = BlockTT.from_cores([core / np.sqrt(core.shape[1]) for core in cores], problem.axis_order)
-    best, weight, since = None, 1.0, 0
+    best, weight, since, deviation = None, 1.0, 0, float(problem.cells.values.std())
     for count in range(_MOST_SWEEPS):
         state = _step(
             problem, train, replace(penalty, smooths=penalty.smooths and count > 2), weight, "every edge"
@@ -57,7 +59,10 @@ def search(
         train, weight, since = state.train, weight / _FALL, since + 1
         if best is None or rms(state.held_errors) < rms(best.held_errors):
             best, since = state, 0
-        if since > FEW or problem.monitor.limit_reached(share):
+        has_turned = since > _SETTLING and _TURNED * rms(best.held_errors) < min(
+            rms(state.held_errors), FOUND * deviation
+        )
+        if has_turned or since > FEW or problem.monitor.limit_reached(share):
             break
     assert best is not None
     return best
