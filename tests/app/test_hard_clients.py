@@ -13,6 +13,8 @@ from tests.support.programs import is_alive, wait_for
 from tests.support.servers import Server, faulty, planted, small_job
 from tests.support.tables import WIDE
 
+pytestmark = pytest.mark.faults
+
 QUICKEST = {"method": "block-tt", "rank": 1, "max_iterations": 2, "holdout": 0}
 SETTINGS = {"stall_seconds": 1, "max_task_bytes": "700MB", "max_query_cells": 300_000, "workers": 2}
 

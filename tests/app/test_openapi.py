@@ -54,6 +54,7 @@ def test_the_examples_work(target, document, example_job):
             assert target.http.get(example_job["links"][route], params={"index": example}).status_code == 200
 
 
+@pytest.mark.faults
 def test_schemathesis_finds_no_fault(target, example_job, tmp_path):
     dataset = target.http.post("/v1/datasets", content=b"row,a,b\nx,1,2\ny,3,\n").raise_for_status().json()
     (tmp_path / "schemathesis.toml").write_text(CONFIGURATION % (example_job["id"], dataset["id"]))

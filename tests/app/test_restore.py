@@ -3,11 +3,15 @@
 import os
 from pathlib import Path
 
+import pytest
+
 from tests.support.backends import postgres_program
 from tests.support.faults import ENDLESS_ONCE
 from tests.support.manual import examples, run_shell
 from tests.support.programs import require
 from tests.support.servers import Server, faulty, small_job
+
+pytestmark = pytest.mark.faults
 
 
 def assert_restores(folder, kind, old_settings, new_settings, tools):

@@ -14,5 +14,5 @@ def test_a_matrix_that_is_mostly_noise_gets_a_short_run_at_a_low_rank():
     model = tensorfill.fit(np.argwhere(is_seen), values, truth.shape, on_progress=events.append)
     assert max(event.ranks[0] for event in events) <= 16
     assert "every edge" not in {event.phase for event in events}
-    # Least squares at the true rank would leave sqrt(unknowns / cells) of the noise.
-    assert rms(model.predict(np.argwhere(~is_seen)) - truth[~is_seen]) < 1.1 * np.sqrt(2 * 500 / len(values))
+    # Least squares at the true rank, which is 3 with the mean, would leave sqrt(unknowns / cells) of the noise.
+    assert rms(model.predict(np.argwhere(~is_seen)) - truth[~is_seen]) < 1.1 * np.sqrt(3 * 500 / len(values))

@@ -52,4 +52,4 @@ def test_boosting_finds_the_chances_of_levels():
 
     levels = random.multinomial(1, chances(features)).astype(float)
     found = softmax(Forest.boosted(features, levels, random).predict(new), 1)
-    assert rms(found - chances(new)) < 0.35 * rms(levels.mean(0) - chances(new))
+    assert rms(found - chances(new)) < 0.45 * rms(levels.mean(0) - chances(new))

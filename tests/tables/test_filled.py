@@ -4,11 +4,13 @@ from itertools import product
 
 import numpy as np
 import openpyxl
+import pandas as pd
 import polars as pl
 import pytest
 import scipy.io
 from polars.testing import assert_frame_equal
 
+import tensorfill
 from tensorfill import impute_file
 from tensorfill.core.errors import InputError, TooLargeError
 from tensorfill.tables.fill import array as filled_array

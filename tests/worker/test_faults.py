@@ -15,6 +15,8 @@ from tests.support.backends import Postgres, Redis
 from tests.support.programs import PATIENCE, is_alive, wait_for
 from tests.support.servers import Server, Worker, faulty, planted, slow, small_job
 
+pytestmark = pytest.mark.faults
+
 LEASE_SECONDS = 3
 ENDLESS_SEEDS = iter(faults.ENDLESS_ONCE)
 

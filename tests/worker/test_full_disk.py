@@ -11,6 +11,8 @@ from tests.support.faults import ENDLESS_ONCE
 from tests.support.programs import give_up, require, wait_for
 from tests.support.servers import Server, faulty, planted, small_job
 
+pytestmark = pytest.mark.faults
+
 
 @pytest.fixture
 def disk(tmp_path):

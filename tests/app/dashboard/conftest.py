@@ -35,7 +35,9 @@ def browser():
 def desktop(browser, shared_site):
     """Shared among tests, so that Plotly comes from the cache."""
     permissions = ["clipboard-read", "clipboard-write"]
-    return browser.new_context(base_url=shared_site.url, viewport=WIDE, permissions=permissions)
+    return browser.new_context(
+        base_url=shared_site.url, viewport=WIDE, permissions=permissions, reduced_motion="reduce"
+    )
 
 
 @pytest.fixture

@@ -32,7 +32,8 @@ export function questionPanel(context, onSuspects) {
   let scene, suspects, shown;
 
   function readSuspects() {
-    suspects ??= patiently(() => get(job.links.suspects, { most: MOST_SUSPECTS }, signal), signal).then((found) => {
+    // Not aborted on leaving the page, which would make the server end a process and start another.
+    suspects ??= patiently(() => get(job.links.suspects, { most: MOST_SUSPECTS }), signal).then((found) => {
       fill(tally, found.count > 0 && counted(found.count, "suspect"));
       onSuspects(found);
       return found;
