@@ -20,10 +20,27 @@ if TYPE_CHECKING:
 
 Chance = Annotated[float, Field(gt=0, lt=1, description="The chance of the interval.")]
 Count = Annotated[int, Field(ge=1, le=1_000_000)]
+_WAYS = ("indices", "labels", "index", "where")
 _PERIODS = {"year": "Y", "month": "M", "day": "D", "hour": "h"}
 
 
-class Cells(Body):
+class _Labelled(Body):
+    columns: Annotated[list[Text], Field(max_length=MAX_ORDER)] = Field(
+        [],
+        description="The axis of each label in a row. By default, the labels are in the order of the axes.",
+    )
+
+    def located(self, model: Model, rows: list[list[Any]], field: str) -> Indices:
+        axes, order = _axes(model), list(range(len(model.shape)))
+        if self.columns:
+            order = [find_axis(axes, name, "columns") for name in self.columns]
+            if sorted(order) != list(range(len(axes))):
+                raise InputError("columns", f"should name each of the {len(axes)} axes once")
+        found = locate([axes[at] for at in order], [model.shape[at] for at in order], rows, field)
+        return np.ascontiguousarray(found[:, np.argsort(order)])
+
+
+class Cells(_Labelled):
     """Give one of `indices`, `labels`, `index` and `where`. With none, every cell is meant."""
 
     indices: IndexRows | None = Field(None, description="A row for each cell, counted from 0.")
@@ -34,7 +51,7 @@ class Cells(Body):
     where: dict[Text, Label] | None = Field(None, description="For some axes, a label or first..last.")
 
     def chosen(self, model: Model, settings: Settings, repeats: int = 1) -> Indices:
-        if len(given := [name for name in Cells.model_fields if getattr(self, name) is not None]) > 1:
+        if len(given := [name for name in _WAYS if getattr(self, name) is not None]) > 1:
             raise InputError(given[1], f"takes the place of {given[0]}; give one or the other")
         most, limit = settings.max_query_cells // repeats, settings.stated("max_query_cells")
         refusal = TooLargeError(
@@ -43,7 +60,11 @@ class Cells(Body):
         if (rows := self.indices if self.labels is None else self.labels) is not None:
             if len(rows) > most:
                 raise refusal
-            return check_indices(rows, model.shape) if self.labels is None else model.locate(rows)
+            return (
+                check_indices(rows, model.shape)
+                if self.labels is None
+                else self.located(model, rows, "labels")
+            )
         selection = (
             select_where(model, self.where or {})
             if self.index is None
@@ -88,7 +109,7 @@ class TotalRequest(Cells):
         return model.total(cells, groups, self.level)._asdict() | {"labels": labels, "axes": self.by}
 
 
-class TopRequest(Body):
+class TopRequest(_Labelled):
     model_config = ConfigDict(json_schema_extra={"examples": [{"k": 3, "by": "highest"}]})
 
     k: Annotated[int, Field(ge=1, le=100_000)] = 10
@@ -102,7 +123,7 @@ class TopRequest(Body):
     def answer(self, model: Model, settings: Settings) -> dict[str, Any]:
         among: Any = self.among
         if among and any(isinstance(part, str) for part in among[0]):
-            among = locate(model.axes, model.shape, among, "among")
+            among = self.located(model, among, "among")
         return _listed(model, model.top(self.k, self.by, self.fixed, among, self.level))
 
 

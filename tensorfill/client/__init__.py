@@ -17,10 +17,10 @@ from pydantic import BaseModel, ConfigDict
 
 from tensorfill.archive.metadata import recall, recalled
 from tensorfill.client.connection import Connection, renew_patience
+from tensorfill.client.wire import Rows, as_arrays, cells_body, parse_events, plain_rows
 from tensorfill.core import local
 from tensorfill.core.answer import Answer, Ranking, Suspects, Top, Totals
 from tensorfill.core.arrays import Floats
-from tensorfill.core.axes import label_text
 from tensorfill.core.checks import check_observations, check_parameters
 from tensorfill.core.errors import InputError, ServiceError, TensorfillError
 from tensorfill.core.report import Progress, Report
@@ -29,7 +29,6 @@ from tensorfill.tables.fill.output import check_writable, output_format, save
 from tensorfill.tables.options import FillOptions, ReadOptions, take_options
 
 File = str | os.PathLike[str]
-Rows = Sequence[Sequence[object]]
 
 _JSON_CELLS = 50_000  # More go as an .npz data set, which is smaller and needs no parsing.
 _QUERY_ROWS = 500_000
@@ -152,7 +151,7 @@ class Client:
                 "dataset": (data if isinstance(data, Dataset) else self.upload(data, like=job, **options)).id
             }
         else:
-            append = _cells(data, labels) | {
+            append = cells_body(data, labels) | {
                 "values": np.asarray(values).tolist(),
                 "shape": shape and list(map(int, shape)),
             }
@@ -202,7 +201,7 @@ class Client:
         denoise: bool = False,
     ) -> Answer:
         """As `Model.query`, by indices or by labels."""
-        cells = _cells(indices=indices, labels=labels)
+        cells = cells_body(indices=indices, labels=labels)
         return self._ask(f"{_path(job)}/query", cells | {"level": level, "denoise": denoise})
 
     def predict(self, job: Job | str, indices: ArrayLike, denoise: bool = False) -> Floats:
@@ -230,8 +229,8 @@ class Client:
         level: float | None = None,
     ) -> Answer:
         """Answer `query` about new slices of `axis`, from their cells: `indices` or `labels`, and `values`."""
-        body = _cells(indices=indices, labels=labels) | {"axis": axis, "level": level}
-        asked = np.asarray(query).tolist() if labels is None else _plain(query)
+        body = cells_body(indices=indices, labels=labels) | {"axis": axis, "level": level}
+        asked = np.asarray(query).tolist() if labels is None else plain_rows(query)
         return self._ask(
             f"{_path(job)}/transform", body | {"values": np.asarray(values).tolist(), "query": asked}
         )
@@ -247,7 +246,7 @@ class Client:
     ) -> Floats:
         """As `Model.sample`, by indices or by labels."""
         return np.array(
-            self.ask(job, "sample", _cells(indices, labels) | {"draws": draws, "seed": seed})["values"]
+            self.ask(job, "sample", cells_body(indices, labels) | {"draws": draws, "seed": seed})["values"]
         )
 
     def total(
@@ -260,11 +259,11 @@ class Client:
         labels: Rows | None = None,
     ) -> Totals:
         """As `Model.total`, by indices or by labels."""
-        body = _cells(indices, labels) | {
+        body = cells_body(indices, labels) | {
             "groups": None if groups is None else np.asarray(groups).tolist(),
             "level": level,
         }
-        return Totals._make(_arrays(self.ask(job, "total", body), Totals._fields))
+        return Totals._make(as_arrays(self.ask(job, "total", body), Totals._fields))
 
     def top(
         self,
@@ -276,19 +275,19 @@ class Client:
         level: float = 0.9,
     ) -> Top:
         """As `Model.top`. `among` may be rows of labels as text."""
-        held = dict(zip(map(str, fixed or {}), _plain([list((fixed or {}).values())])[0], strict=True))
+        held = dict(zip(map(str, fixed or {}), plain_rows([list((fixed or {}).values())])[0], strict=True))
         body = {
             "k": k,
             "by": by,
             "fixed": held,
-            "among": None if among is None else _plain(among),
+            "among": None if among is None else plain_rows(among),
             "level": level,
         }
-        return Top._make(_arrays(self.ask(job, "top", body), Top._fields))
+        return Top._make(as_arrays(self.ask(job, "top", body), Top._fields))
 
     def suspects(self, job: Job | str, most: int = 100) -> Suspects:
         """As `Model.suspects`."""
-        return Suspects._make(_arrays(self.ask(job, "suspects", {"most": most}), Suspects._fields))
+        return Suspects._make(as_arrays(self.ask(job, "suspects", {"most": most}), Suspects._fields))
 
     def ask(self, job: Job | str, route: str, body: Mapping[str, Any]) -> dict[str, Any]:
         """The whole answer of `sample`, `total`, `top` or `suspects`, with its labels."""
@@ -338,7 +337,7 @@ class Client:
         for attempt in self._connection.retrying():
             request = {"headers": {"Last-Event-ID": last}, "timeout": httpx.Timeout(60, connect=10)}
             with attempt, self._connection.stream("GET", f"{_path(job)}/events", **request) as response:
-                for event in _parse_events(response.iter_bytes()):
+                for event in parse_events(response.iter_bytes()):
                     renew_patience(attempt)
                     if "event" in event:
                         last = event["id"]
@@ -346,19 +345,6 @@ class Client:
                         if event["event"] == "done":
                             return
                 raise httpx.ReadError("the stream ended early")
-
-
-def _parse_events(chunks: Iterator[bytes]) -> Iterator[dict[str, str]]:
-    """The fields of each whole event. One that the stream's end cuts short is left out.
-
-    Not httpx-sse, which takes 35 to 55% more CPU time for 10,000 events. It also hides the keep-alive comments
-    of a resumed stream, and they are all that renews the patience while a job is queued.
-    """
-    rest = b""
-    for chunk in chunks:
-        *events, rest = (rest + chunk).split(b"\n\n")
-        for event in events:
-            yield dict(line.partition(": ")[::2] for line in event.decode().split("\n"))
 
 
 def _path(job: Job | str) -> str:
@@ -370,29 +356,6 @@ def _id(job: Job | str) -> str:
     if not job_id.isalnum():
         raise InputError("job", "should be a job, or its id")
     return job_id
-
-
-def _arrays(answer: Mapping[str, Any], names: Sequence[str]) -> list[Any]:
-    """Indices keep a column for each axis, even if there is no cell."""
-    found = {name: None if answer[name] is None else np.array(answer[name]) for name in names}
-    if "indices" in found:
-        found["indices"] = np.array(answer["indices"], np.int32).reshape(-1, len(answer["axes"]))
-    return list(found.values())
-
-
-def _cells(indices: ArrayLike | None, labels: Rows | None) -> dict[str, Any]:
-    given = None if indices is None else np.asarray(indices).tolist()
-    return {"indices": given, "labels": None if labels is None else _plain(labels)}
-
-
-def _plain(rows: Rows) -> list[Any]:
-    """Labels as JSON can hold them."""
-
-    def plain(label: object) -> object:
-        label = label.item() if isinstance(label, np.number) else label
-        return label if isinstance(label, int | float) else label_text(label)
-
-    return [row if isinstance(row, str) else list(map(plain, row)) for row in rows]
 
 
 def _saved(data: Any, folder: Path) -> Path:

@@ -132,7 +132,7 @@ def test_features_go_with_the_cells_and_stay_for_a_rerun(server):
 def test_the_commands_print_the_same_for_a_file_and_for_a_job(server, job, saved, command, monkeypatch):
     monkeypatch.setenv("TENSORFILL_TOKEN", server.token)
     monkeypatch.chdir(saved.parent)
-    saved.with_name("cells.csv").write_text(f"time,column\n{GIVEN.index[CELLS[0, 0]]},m{CELLS[0, 1]}\n")
+    saved.with_name("cells.csv").write_text(f"column,time\nm{CELLS[0, 1]},{GIVEN.index[CELLS[0, 0]]}\n")
     local, remote = (
         CliRunner().invoke(app, [*command.split(), *source], catch_exceptions=False).stdout
         for source in ([str(saved)], [job.id, "--server", server.url])

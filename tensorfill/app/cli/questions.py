@@ -24,7 +24,7 @@ CellsFile = Annotated[
         metavar="FILE",
         exists=True,
         dir_okay=False,
-        help="Only these cells: CSV with a column of labels for each axis.",
+        help="Only these cells: CSV with a column of labels for each axis, under its name.",
     ),
 ]
 Level = Annotated[float, typer.Option(help="The chance of the interval.")]
@@ -73,13 +73,7 @@ def top(
     server: Server = None,
 ) -> None:
     """List the highest, lowest or most uncertain gaps."""
-    body = {
-        "k": k,
-        "by": by,
-        "fixed": _pairs(fixed, "fixed"),
-        "among": among and _read_cells(among)[1],
-        "level": level,
-    }
+    body = {"k": k, "by": by, "fixed": _pairs(fixed, "fixed"), "level": level} | _listed(among, "among")
     answer = _ask(source, server, "top", body)
     _print(answer, {"value": answer["values"], "lower": answer["lower"], "upper": answer["upper"]})
 
@@ -97,7 +91,11 @@ def _pairs(texts: list[str] | None, field: str) -> dict[str, str]:
 
 
 def _selection(where: list[str] | None, cells: Path | None) -> dict[str, Any]:
-    return {"where": _pairs(where, "where") or None, "labels": cells and _read_cells(cells)[1]}
+    return {"where": _pairs(where, "where") or None} | _listed(cells, "labels")
+
+
+def _listed(cells: Path | None, field: str) -> dict[str, Any]:
+    return {} if cells is None else dict(zip(("columns", field), _read_cells(cells), strict=True))
 
 
 def _read_cells(path: Path) -> tuple[list[str], list[list[str]]]:
@@ -112,7 +110,9 @@ def _read_cells(path: Path) -> tuple[list[str], list[list[str]]]:
         if not isinstance(table, Table):
             raise InputError("cells", "should be a table, with a column of labels for each axis")
         columns = [as_text(each).str.strip_chars().fill_null("") for each in table.collect(table.frame)]
-    return list(table.headers), [list(row) for row in zip(*columns, strict=True) if any(row)]
+    return [header.strip() for header in table.headers], [
+        list(row) for row in zip(*columns, strict=True) if any(row)
+    ]
 
 
 def _ask(source: str, server: str | None, route: str, body: dict[str, Any]) -> dict[str, Any]:
