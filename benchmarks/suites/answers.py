@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 import scipy.sparse
 from sklearn import datasets
-from sklearn.experimental import enable_iterative_imputer  # noqa: F401
 from sklearn.impute import IterativeImputer, KNNImputer
 
 import tensorfill

@@ -26,8 +26,9 @@ def next_instants(axis: Axis, number: int) -> Integers:
     usual = int(np.sort(steps)[len(steps) // 2]) if len(steps) else _DAY
     if usual >= 28 * _DAY:
         months = times[-12:].astype("datetime64[us]").astype("datetime64[M]")
-        ahead = months[-1] + round(usual / _DAY / 30.4) * np.arange(1, number + 1)
-        for end in (0, 1):  # Such times keep their distance from a month's start, or from its end.
+        ahead = months[-1] + np.timedelta64(round(usual / _DAY / 30.4), "M") * np.arange(1, number + 1)
+        # Such times keep their distance from a month's start, or from its end.
+        for end in np.array([0, 1], "timedelta64[M]"):
             distances = times[-12:] - (months + end).astype("datetime64[us]").astype(np.int64)
             if np.ptp(distances) < _DAY // 12:
                 return np.asarray((ahead + end).astype("datetime64[us]").astype(np.int64) + distances[-1])

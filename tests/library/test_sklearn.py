@@ -3,7 +3,6 @@ import pickle
 import numpy as np
 import pytest
 from sklearn.datasets import load_wine
-from sklearn.experimental import enable_iterative_imputer  # noqa: F401
 from sklearn.impute import IterativeImputer, KNNImputer
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler

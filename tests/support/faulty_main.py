@@ -7,8 +7,9 @@ import io
 import itertools
 import os
 import signal
+import threading
 import time
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import numpy as np
@@ -21,6 +22,14 @@ from tensorfill.store.settings import Settings
 from tests.support import faults
 
 save, fit_observations = model.Model.save, fitting.fit_observations
+write, WRITING = Database.write, threading.RLock()
+
+
+@contextmanager
+def guarded_write(self, lock=None):
+    """So that a process can freeze between two heartbeats. Freezing inside one is another fault."""
+    with WRITING, write(self, lock) as connection:
+        yield connection
 
 
 def is_first_time(seed):
@@ -36,6 +45,8 @@ def fit_with_faults(cells, parameters, on_progress):
             on_progress(progress.model_copy(update={"iteration": iteration}))
             time.sleep(0.02)
 
+    if parameters.seed == faults.FREEZES_MID_WRITE_ONCE:
+        Database.write = guarded_write
     if parameters.seed == faults.HANGS:
         time.sleep(600)
     if parameters.seed in faults.ENDLESS_ONCE and is_first_time(parameters.seed):
@@ -59,7 +70,10 @@ def save_with_faults(self, file):
         save(self, whole := io.BytesIO())
         file.write(whole.getvalue()[: whole.tell() // 2])
         file.flush()
-        return os.kill(os.getpid(), signal.SIGKILL if seed == faults.DIES_MID_WRITE_ONCE else signal.SIGSTOP)
+        with WRITING:
+            return os.kill(
+                os.getpid(), signal.SIGKILL if seed == faults.DIES_MID_WRITE_ONCE else signal.SIGSTOP
+            )
     return save(self, file)
 
 

@@ -133,10 +133,10 @@ def _days(numbers: dict[str, Floats], count: int) -> tuple[Integers, Mask]:
         "year", np.full(count, 2000 if np.any(((month == 2) & (day == 29)) | (day == 366)) else 2001)
     )
     months = ((year - 1970) * 12 + month - 1).astype("datetime64[M]")
-    days = months.astype("datetime64[D]") + (day - 1)
+    days = months.astype("datetime64[D]") + (day - 1) * np.timedelta64(1, "D")
     # The last hour of a year is often given to the day after its last.
     known = (
-        days <= (months + 12).astype("datetime64[D]")
+        days <= (months + np.timedelta64(12, "M")).astype("datetime64[D]")
         if "doy" in whole
         else days.astype("datetime64[M]") == months
     )
