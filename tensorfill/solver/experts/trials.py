@@ -24,7 +24,7 @@ from tensorfill.solver.sampler.search import best_train
 from tensorfill.solver.sampler.workspace import Workspace
 from tensorfill.solver.task import Task
 
-_ROUGH_RANK = 32  # for a bare tensor. A table has few columns, and half as much serves.
+_ROUGH_RANK = 32  # For a table with two axes, half as much serves.
 _IMPOSSIBLE = 0.03  # a model that puts this share of positive values at 0 or below is the wrong model
 # On a table, low rank never gets the full effort, since the specialists share its work. Behind one of them, it gets
 # the lesser effort if this share of a rough fit cuts the error to that share, and else the minor one.
@@ -131,7 +131,8 @@ class Trials:
     def _fitted(self, quantities: Quantities, fold: Fold) -> Floats:
         tidy = self._tidy(quantities, fold)
         task = Task.of(tidy, self.split, self.parameters, self.monitor)
-        fitted = _rough_estimates(task, tidy, _ROUGH_RANK // (2 if is_a_table(self.cells) else 1))
+        is_flat = is_a_table(self.cells) and self.cells.order == 2
+        fitted = _rough_estimates(task, tidy, _ROUGH_RANK // 2 if is_flat else _ROUGH_RANK)
         return judge(
             quantities.observations(self.cells), self.split, fitted, 1, quantities, self.improves
         ).estimates
