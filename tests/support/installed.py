@@ -19,7 +19,10 @@ def check(program, folder):
     for name in ("app", "solver", "store", "worker"):
         (folder / f"{name}.py").write_text("raise SystemExit('the user\\'s own module was imported')")
     with Server(folder, [program]) as server:
-        job = server.run(planted())
+        job_id = server.submit(planted())
+        for _ in range(4):  # Every kernel is compiled first, which takes minutes on a slow, busy machine.
+            job = server.wait(job_id)
+        assert job["status"] == "succeeded", server.log
         assert job["holdout_rmse"] < 0.1, job
         assert list(server.events(job["id"]))[-1].kind == "done"
         server.http.get(job["links"]["entry"], params={"index": "0,0,0"}).raise_for_status()
