@@ -204,8 +204,7 @@ def _grouped(axes: tuple[Axis, ...], cells: Indices, by: list[str]) -> tuple[Int
             labels, column = np.datetime_as_string(distinct).tolist(), places[column]
         columns.append(column)
         texts.append(labels)
-    distinct, groups = np.unique(
-        np.ravel_multi_index(columns, [max(len(own), 1) for own in texts]), return_inverse=True
-    )
-    parts = np.unravel_index(distinct, [max(len(own), 1) for own in texts])
-    return groups, [[own[at] for own, at in zip(texts, row, strict=True)] for row in zip(*parts, strict=True)]
+    groups = np.zeros(len(cells), np.int64)
+    for column, own in zip(columns, texts, strict=True):
+        _, firsts, groups = np.unique(groups * len(own) + column, return_index=True, return_inverse=True)
+    return groups, [[own[column[at]] for own, column in zip(texts, columns, strict=True)] for at in firsts]

@@ -23,9 +23,8 @@ class Observations:
     values: Floats
     shape: tuple[int, ...]
     axes: tuple[Axis, ...] = ()  # left out, nothing is known about any
-    excluded: Mask | None = (
-        None  # the cells that do not exist, and so are no gaps; it broadcasts to the shape
-    )
+    # The cells that do not exist, and so are no gaps; it broadcasts to the shape.
+    excluded: Mask | None = None
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "axes", self.axes or (Axis(),) * self.order)

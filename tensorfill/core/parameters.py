@@ -19,9 +19,8 @@ MOST_HORIZON = 100_000
 
 Method = Literal["auto", "block-tt", "soft-impute", "cp", "tucker", "convex-tucker"]
 KindName = Literal["number", "positive", "amount", "angle", "binary", "category"]
-Name = Annotated[
-    str, Field(coerce_numbers_to_str=True, max_length=1000)
-]  # a label or a name, or else an index
+# A label or a name, or else an index.
+Name = Annotated[str, Field(coerce_numbers_to_str=True, max_length=1000)]
 Bounds = tuple[float | None, float | None]
 Rank = Annotated[int, Field(ge=1, le=10_000)]
 Ranks = Annotated[list[Rank], Field(min_length=1, max_length=MAX_ORDER)]

@@ -61,9 +61,8 @@ class Start:
     improves: bool  # whether nearby cells and the simple rules may improve on that model
     untested: str  # the report's summary if no cell is held out
     inherited: Inheritance = field(default_factory=Inheritance)
-    earlier: tuple[Report, Memory] | None = (
-        None  # of the model that is being updated, whose holdout still stands
-    )
+    # Of the model that is being updated, whose holdout still stands.
+    earlier: tuple[Report, Memory] | None = None
     effort: float = 1.0
 
 

@@ -85,6 +85,16 @@ def test_records_and_levels_may_be_new():
         assert (new.shape[0], filled.kind.tolist()) == (150, table.kind[later.index].tolist())
 
 
+def test_rows_with_no_labels_are_never_taken_for_other_rows():
+    rng = np.random.default_rng(0)
+    table = np.where(rng.random((400, 4)) < 0.04, rng.random((400, 4)), 0)  # Most cells agree by chance.
+    table[rng.random(table.shape) < 0.1] = np.nan
+    model = tensorfill.impute(table[:300], return_model=True, max_iterations=9)[1]
+    assert tensorfill.impute(table[300:], update=model, return_model=True)[1].shape == (400, 4)
+    with pytest.raises(tensorfill.InputError, match="was not fitted to these rows"):
+        tensorfill.impute(table[300:], model=model, draws=2)
+
+
 def test_a_new_user_gets_a_row_for_every_item_and_new_labels_on_two_axes_need_an_update():
     rng = np.random.default_rng(0)
     rows = [

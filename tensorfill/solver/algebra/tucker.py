@@ -90,9 +90,8 @@ def hosvd(
     bases, spectra = [], []
     carried: Floats = np.ones((1, 1))
     for axis, core in zip(order, cores, strict=True):
-        centre = np.tensordot(
-            carried, core, 1
-        )  # between orthonormal neighbours, it has the unfolding's spectrum
+        # Between orthonormal neighbours, it has the unfolding's spectrum.
+        centre = np.tensordot(carried, core, 1)
         U, S, _ = np.linalg.svd(centre.swapaxes(0, 1).reshape(core.shape[1], -1), full_matrices=False)
         needed = int(np.sum(np.hypot.accumulate(S[::-1]) > max(allowed, 1e-14 * S[0])))
         bases.append(U)

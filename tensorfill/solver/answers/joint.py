@@ -26,9 +26,8 @@ from tensorfill.solver.prepare.panel import Panel
 from tensorfill.solver.sampler.factorisations.base import Factorisation
 
 Key = tuple[int, int]  # a seed, and a draw's number
-Drawer = Callable[
-    [Key], tuple[Floats, Floats]
-]  # gives the cells' scores, and their values on the link's scale
+# Gives the cells' scores, and their values on the link's scale.
+Drawer = Callable[[Key], tuple[Floats, Floats]]
 
 # The parameters' uncertainty is spanned by this many posterior draws of them, or by fewer where they are large.
 _MOST_SAMPLES, _FEWEST_SAMPLES, _MOST_BYTES = 32, 8, 256_000_000

@@ -74,9 +74,8 @@ class _Case:
             (np.abs(level.values - (low + high) / 2) > high - low) & (high > low) & self._is_judged
         )
         self.runs = screening.stuck_runs(level, quantities.kinds, quantities.bounds, chance=np.inf)
-        self._is_stuck = (
-            screening.stuck_runs(level, quantities.kinds, quantities.bounds) > 0
-        )  # whatever a witness says
+        # Whatever a witness says.
+        self._is_stuck = screening.stuck_runs(level, quantities.kinds, quantities.bounds) > 0
 
     def in_users_units(self, standard: Floats) -> Floats:
         indices, quantities = self.cells.indices, self._estimator.quantities

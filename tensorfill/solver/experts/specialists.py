@@ -22,9 +22,8 @@ from tensorfill.solver.prepare.panel import Panel
 DYNAMICS, GAUSSIAN, TREES = ("dynamics", "seasonal dynamics"), "Gaussian", ("trees", "trees on the Gaussian")
 # A few series may be unrelated, and then each does best alone. Among many, some are always related.
 _ALONE, _FEW_SERIES = "dynamics of each series", 8
-_PAST_HELPS = (
-    0.9  # where neighbouring rows cut the Gaussian's error to less than this share, trees add nothing
-)
+# Where neighbouring rows cut the Gaussian's error to less than this share, trees add nothing.
+_PAST_HELPS = 0.9
 
 Fillings = dict[str, Filling]
 

@@ -28,10 +28,11 @@ _OPTIONS = {
 def _cache_folder() -> Path | None:
     """A folder for this very source. Numba notices a change to a kernel's file, but not to what it inlines."""
     own = Path(__file__).parent
+    # The last has constants that they use.
     sources = [
         *sorted(own.glob("*.py")),
         Path(observations.__file__),
-    ]  # The last has constants that they use.
+    ]
     digest = hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()[:16]
     for root in filter(
         None, (numba.config.CACHE_DIR, own / "__pycache__", user_cache_path("tensorfill", False))

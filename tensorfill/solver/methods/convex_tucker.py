@@ -88,9 +88,8 @@ class _Admm:
         )
 
     def run(self, shrinkage: float, tolerance: float, most: int, final: bool) -> StopReason:
-        shrinkage = min(
-            shrinkage, 100 * self.largest_singular_value
-        )  # which gives zero as surely as any higher
+        # Which gives zero as surely as any higher.
+        shrinkage = min(shrinkage, 100 * self.largest_singular_value)
         for _ in range(most):
             before, U = self._W, self._leading_vectors()
             for _ in range(_STEPS):

@@ -215,9 +215,8 @@ def _regress(
         weights[0] += np.log(np.mean(errors / np.exp(prior @ features)))
     inverse = np.linalg.inv(features @ features.T + np.diag(penalty))
     for _ in range(8 if start is None else 3):
-        surprise = (
-            np.minimum(errors / np.exp(weights @ features), 10) - 1
-        )  # a few spikes must not set the slopes
+        # A few spikes must not set the slopes.
+        surprise = np.minimum(errors / np.exp(weights @ features), 10) - 1
         weights += (inverse @ (features @ surprise - penalty * (weights - prior))).clip(-1, 1)
     weights[1:3] = np.maximum(weights[1:3], 0)  # less to go on never narrows an interval
     return weights

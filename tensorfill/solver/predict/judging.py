@@ -103,9 +103,8 @@ class _Lesson:
             expected = intervals.expected_error(held.indices, estimates, stacked(local))
             estimates = estimates + mixed.shifts
             features = np.nan_to_num(listing.features(advice, held.indices, estimates, expected))
-            firmness = (
-                ENOUGH / split.tests(held.quantity_column()[0]).mean()
-            )  # the experts know their own doubt
+            # The experts know their own doubt.
+            firmness = ENOUGH / split.tests(held.quantity_column()[0]).mean()
             widths, ratios = learn_widths(
                 features, listing.EXPECTED, self._truth(estimates), estimates, split, firmness
             )
@@ -130,9 +129,8 @@ def _answers(
         every = quantities.restore(cells.indices, fitted)
         every[split.held] = answers
         is_zero = cells.values == quantities.standardise(cells.indices, np.zeros(len(cells)))
-        values = np.where(
-            is_zero, 0, quantities.restore(cells.indices, cells.values)
-        )  # with no rounding error
+        # With no rounding error.
+        values = np.where(is_zero, 0, quantities.restore(cells.indices, cells.values))
         coefficients, answers = readout.learn(replace(cells, values=values), every, split, quantities)
     return coefficients, quantities.standardise(
         indices, answers.clip(*quantities.bounds[:, quantities.of_cells(indices)])

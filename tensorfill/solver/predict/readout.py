@@ -17,9 +17,8 @@ from tensorfill.solver.prepare.quantities import Quantities
 
 _STEPS = 25  # of Newton's method
 _MADE_UP = 3.0  # cells on either side, in a logistic regression
-_RULE_OF_THUMB = (
-    100  # the held cells that it counts for; a few storms alone would set an amount's line by luck
-)
+# The held cells that it counts for; a few storms alone would set an amount's line by luck.
+_RULE_OF_THUMB = 100
 _LIGHT, _GIVEN_BACK = 0.4, 1.15
 
 
@@ -71,9 +70,8 @@ def learn(
                 coefficients[:, index] = _logistic(estimates[rows], cells.values[rows], tests[own], share)
                 continue
             wet = cells.values[every[index]][cells.values[every[index]] > 0]
-            rows = (
-                rows if len(rows) else np.setdiff1d(every[index], held[~others])
-            )  # the fitted cells must do
+            # The fitted cells must do.
+            rows = rows if len(rows) else np.setdiff1d(every[index], held[~others])
             coefficients[0, index] = threshold = _threshold(estimates[rows], cells.values[rows], wet)
             coefficients[1, index] = _slope(estimates[rows], cells.values[rows], threshold)
         return coefficients

@@ -19,9 +19,8 @@ class Spread:
     scales: Floats  # of a standard unit there
     expected: Floats
     is_listed: Mask
-    ratios: tuple[
-        Floats, Floats
-    ]  # rising quantiles: for a cell that is worked out, and for one that is listed
+    # Rising quantiles: for a cell that is worked out, and for one that is listed.
+    ratios: tuple[Floats, Floats]
     unknown: Floats  # a variance that too few cells leave open, whatever the holdout says
 
     @property

@@ -15,9 +15,8 @@ from tensorfill.solver.measures import CLEAR, FEW, PLENTY, rms, slice_moments
 from tensorfill.solver.prepare.series import NONE, Series
 
 _TABLE_DENSITY = 0.3  # a matrix with less of its cells observed is more like ratings than like a table
-_ALIKE = (
-    0.85  # along an ordered axis, adjacent cells differ by at most this share of what cells a few apart do
-)
+# Along an ordered axis, adjacent cells differ by at most this share of what cells a few apart do.
+_ALIKE = 0.85
 _UNLIKE_SPREADS = 100
 _FEW_SLICES = 40
 _ONE_QUANTITY = 1.7  # the deviation of the differences' logs; normal values give 1.1

@@ -69,9 +69,8 @@ class Frame:
         for axis, slices in enumerate(self.kept):
             if slices is not None:
                 shape[axis] = len(slices)
-                axes[axis] = replace(
-                    axes[axis], labels=None, instants=None, cycles=(), features=None
-                )  # its steps are now uneven
+                # Its steps are now uneven.
+                axes[axis] = replace(axes[axis], labels=None, instants=None, cycles=(), features=None)
         return Observations(indices, cells.values, tuple(shape), tuple(axes))
 
     def train(self, fitted: BlockTT, gains: Floats, shifts: Floats, most_numbers: int) -> BlockTT:

@@ -41,9 +41,8 @@ class Series:
         self.rows = np.argsort(places)
         self._places = places[self.rows]
         self.positions = self._places & ((1 << self._bits) - 1)
-        self.continues = np.append(
-            False, np.diff(self._places >> self._bits) == 0
-        )  # the series of the cell before
+        # The series of the cell before.
+        self.continues = np.append(False, np.diff(self._places >> self._bits) == 0)
         self.numbers = np.cumsum(~self.continues) - 1  # of each cell's series
         self.starts = np.append(np.flatnonzero(~self.continues), len(places))
 

@@ -50,9 +50,8 @@ MOST_RANK = 64  # of CP, or on an axis of Tucker; a sweep costs its square for e
 # Plain data are mostly noise, or have a few strong components and no weak ones. There a rich chain has this many
 # components for each that the search found, and at most this many sweeps.
 RICH_OVER_LEAN, PLAIN_SWEEPS = 3, 150
-QUIET = (
-    0.1  # under this many deviations of noise, faint components are worth a long run, so no data are plain
-)
+# Under this many deviations of noise, faint components are worth a long run, so no data are plain.
+QUIET = 0.1
 ENOUGH_SWEEPS = 150  # ranks are lowered until the budget covers this many
 FEWEST_SWEEPS, MOST_SWEEPS = 40, 1200  # with fewer a chain has not cooled; with more its mean no longer moves
 # A round is a few sweeps of each chain, and then a draw and a progress event. Rounding costs time for each draw.
@@ -68,39 +67,35 @@ UPDATE = 0.4  # the share of a fit's last sampling that an update gets
 # Data with a mean start hot: the noise variance starts at 1, and falls by at most this factor in a sweep.
 # Strong components then settle before weak ones can fit noise.
 COOLING = 1.3
-OVERSHOOT = (
-    0.8  # of the step to the conditional mean (Adler's over-relaxation); it crosses narrow valleys sooner
-)
-WARM_SWEEPS = (
-    20  # until then a rich chain's errors are mostly unfitted structure, and say nothing of the noise
-)
+# Of the step to the conditional mean (Adler's over-relaxation); it crosses narrow valleys sooner.
+OVERSHOOT = 0.8
+# Until then a rich chain's errors are mostly unfitted structure, and say nothing of the noise.
+WARM_SWEEPS = 20
 NOISE_PERIOD = 8  # sweeps between updates of the noise levels, each of which costs about a sweep
 TAILS = 4  # Student's degrees of freedom for wrong cells; twice as many for unusual slices
 # A lean chain keeps a component whose energy is this many times what noise alone would give it.
 SIGNIFICANT = 2
+# A spectrum has one if it spans this range of multiples of that level, with nothing inside.
 CLEAN_EDGE = (
     2,
     10,
-)  # a spectrum has one if it spans this range of multiples of that level, with nothing inside
+)
 NEWBORN = 0.3  # a new component's size over the weakest one's: large enough to grow, too small to disturb
 FLOOR = 0.2  # on a lean component's prior variance, in the others' and in noise deviations; a faded one can return
 # That level is divided by the share of cells that the unknowns leave free, but by no less than this.
 LEAST_FREEDOM = 0.3
-UNFITTED = (
-    0.1  # while the noise variance is above this, it may be all structure, and no rank falls below its start
-)
+# While the noise variance is above this, it may be all structure, and no rank falls below its start.
+UNFITTED = 0.1
 FALLING = 0.6  # nor does one grow while that variance falls to this share between resizings
 
 # The search.
 
 FOUND = 0.7  # a chain whose error is under this many deviations has found structure
 PROGRESS, PATIENCE = 0.97, 12  # a search goes on while its error falls to this share within this many sweeps
-SMALL = (
-    10_000  # with fewer cells a sweep costs less than measuring it, so a round of the search is STRIDE sweeps
-)
-ORDERS_TO_ARRANGE = range(
-    4, 11
-)  # three axes have too few orders to need a search, and more than ten too many
+# With fewer cells a sweep costs less than measuring it, so a round of the search is STRIDE sweeps.
+SMALL = 10_000
+# Three axes have too few orders to need a search, and more than ten too many.
+ORDERS_TO_ARRANGE = range(4, 11)
 
 # Which chains count.
 

@@ -15,7 +15,8 @@ from tensorfill.tables.fill.filler import Lookups, translated
 if TYPE_CHECKING:
     from tensorfill.model import Model
 
-_SAME = 0.9  # Rows with no labels are the model's own if this share of the cells that both have are equal.
+# Rows with no labels are the model's own if few of their cells differ: this share of those that would by chance.
+_CORRECTED = 0.1
 
 
 @dataclass(frozen=True)
@@ -33,13 +34,17 @@ def as_it_is(model: Model, cells: Observations, by_index: bool = False) -> Match
     for number, (axis, size) in enumerate(zip(cells.axes, cells.shape, strict=True)):
         if axis.labels is None or old.axes[number].labels is None:
             lookups[number] = np.arange(size, dtype=np.int32)
+    remedy = "to add this table's cells to it, pass it as update"
+    cells = _in_the_model_s_levels(cells, old.axes[-1], lookups[-1])
     if cells.axes[0].labels is None and not by_index and not _agree(old, cells, lookups):
         lookups[0] += old.shape[0] - cells.shape[0]
+        if not _agree(old, cells, lookups):
+            raise InputError("model", f"was not fitted to these rows; {remedy}")
     for axis, lookup, size in zip(cells.axes, lookups, old.shape, strict=True):
         if len(unknown := np.flatnonzero((lookup < 0) | (lookup >= size))):
             problem = f"does not know {quote(axis.label(unknown[0]))} on axis {quote(axis.name)}"
-            raise InputError("model", f"{problem}; to add this table's cells to it, pass it as update")
-    return Match(model, _in_the_model_s_levels(cells, old.axes[-1], lookups[-1]), lookups)
+            raise InputError("model", f"{problem}; {remedy}")
+    return Match(model, cells, lookups)
 
 
 def new_slices(model: Model, cells: Observations) -> Match:
@@ -92,30 +97,31 @@ def merged(old: Observations, cells: Observations, by_index: bool = False) -> Ob
     _check_order(old, cells)
     joined = map(joined_axis, old.axes, old.shape, cells.axes, cells.shape, strict=False)
     axes, places, lookups = (list(each) for each in zip(*joined, strict=True))
-    if cells.axes[0].labels is None and not by_index and not _agree(old, cells, lookups):
-        axes[0], places[0], lookups[0] = joined_axis(
-            old.axes[0], old.shape[0], cells.axes[0], old.shape[0] + cells.shape[0]
-        )
-        lookups[0] = lookups[0][old.shape[0] :]
     levels = dict(axes[-1].levels)
     for index, own in cells.axes[-1].levels.items():
         if (place := int(lookups[-1][index])) in levels or place >= old.shape[-1]:
             levels[place] = tuple(dict.fromkeys([*levels.get(place, ()), *own]))
     axes[-1] = replace(axes[-1], levels=levels, quantities=axes[-1].quantities or bool(levels))
-    shape = tuple(int(max(own.max(), new.max())) + 1 for own, new in zip(places, lookups, strict=True))
     cells = _in_the_model_s_levels(cells, axes[-1], lookups[-1])
+    if cells.axes[0].labels is None and not by_index and not _agree(old, cells, lookups):
+        axes[0], places[0], lookups[0] = joined_axis(
+            old.axes[0], old.shape[0], cells.axes[0], old.shape[0] + cells.shape[0]
+        )
+        lookups[0] = lookups[0][old.shape[0] :]
+    shape = tuple(int(max(own.max(), new.max())) + 1 for own, new in zip(places, lookups, strict=True))
     if not all(np.array_equal(own, np.arange(len(own))) for own in places):
         old = Observations(translated(old.indices, places), old.values, shape)
     return with_cells(old, Observations(translated(cells.indices, lookups), cells.values, shape, tuple(axes)))
 
 
 def _agree(old: Observations, cells: Observations, lookups: Lookups) -> bool:
-    """Whether a table repeats the old cells, taking its rows to be the first of theirs."""
+    """Whether a table, placed by `lookups`, repeats the old cells. Tables of mostly zeros agree often by chance."""
     _, own, theirs = np.intersect1d(
         hash_cells(translated(cells.indices, lookups)), hash_cells(old.indices), return_indices=True
     )
-    is_number = ~np.isin(cells.indices[own, -1], list(cells.axes[-1].levels))
-    return bool(is_number.any()) and np.mean((cells.values[own] == old.values[theirs])[is_number]) >= _SAME
+    by_column = np.argsort(cells.indices[own, -1], kind="stable")
+    values, known = cells.values[own[by_column]], old.values[theirs[by_column]]
+    return bool(len(own) and np.sum(values != known) <= _CORRECTED * np.sum(values != np.roll(known, 1)))
 
 
 def _check_order(old: Observations, cells: Observations) -> None:

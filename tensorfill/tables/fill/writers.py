@@ -43,9 +43,8 @@ def filled_file(
     limits: Limits,
 ) -> FilledFile:
     """`placed` is None for a model that was fitted on cells, with no file."""
-    model.fill(
-        np.zeros((1, len(model.shape)), np.int32), options.level
-    )  # It may have no intervals, or no draws.
+    # It may have no intervals, or no draws.
+    model.fill(np.zeros((1, len(model.shape)), np.int32), options.level)
     if placed is not None:
         check_output(placed, format, options, limits)
     if format == "nc":

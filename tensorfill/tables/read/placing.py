@@ -39,9 +39,8 @@ class Placed:
     notes: Sequence[str] = ()
     excluded: Mask | None = None  # the rows that cannot exist; it broadcasts to `row_shape`
     rounds: bool = False  # see `Plan`
-    future: tuple[int, int] | None = (
-        None  # a row axis, and how many slices at its end lie past the table's last time
-    )
+    # A row axis, and how many slices at its end lie past the table's last time.
+    future: tuple[int, int] | None = None
 
     @property
     def axes(self) -> list[ReadAxis]:

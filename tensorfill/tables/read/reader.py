@@ -50,9 +50,8 @@ def _asking_all_at_once(read: Callable[[ReadOptions], Parsed], options: ReadOpti
         except InputError as error:
             if not asked or isinstance(error, TooLargeError):
                 raise
-            asked += [error] * (
-                error.field == "duplicates"
-            )  # Any other may only follow from what was assumed.
+            # Any other may only follow from what was assumed.
+            asked += [error] * (error.field == "duplicates")
             break
         else:
             if not asked:

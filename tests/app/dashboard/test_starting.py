@@ -91,6 +91,7 @@ def test_parameters_come_from_the_schema_and_a_bad_one_is_pointed_out(page, site
 
 
 def test_an_earlier_upload_is_run_and_is_deleted_once_no_job_uses_it(page, site):
+    page.expected.append("404")  # The job is deleted while its page may still be fetching its charts.
     site.http.post("/v1/datasets?filename=sales.csv", content=sales()).raise_for_status()
     page.goto("/new")
     page.get_by_text("Earlier uploads").click()

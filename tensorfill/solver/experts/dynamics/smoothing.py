@@ -15,11 +15,12 @@ _ROUNDS = 8
 # A row of large shocks counts for less, by this power of its weight under Student's t with these degrees of freedom.
 # With the whole weight, floods and rush hours would be taken for faults.
 _DOUBT, _TAILS = 0.25, 4
+# The most, of states, of stretches of time, and of a state's components.
 _REGIMES, _PERIODS, _STATE_SIZE = (
     8,
     64,
     4,
-)  # the most, of states, of stretches of time, and of a state's components
+)
 _BY_STATE, _BY_TIME = 3, 2  # how many ways of dividing the rows are averaged
 
 

@@ -23,9 +23,8 @@ def sweep(problem: Problem, train: BlockTT, level: float, floor: float, relaxati
     a sweep is then a step of the power method on the residuals.
     """
 
-    least_level = max(
-        level, PRECISION
-    )  # too small to bias a fit, but it keeps a slice with too few cells from running off
+    # Too small to bias a fit, but it keeps a slice with too few cells from running off.
+    least_level = max(level, PRECISION)
 
     def refit(axis: int) -> Floats:
         prior = ridge(factors.slices(axis), least_level * len(problem) / problem.shape[axis])

@@ -79,9 +79,8 @@ def read_header(name: str, names: list[str], date_order: str | None) -> ReadAxis
     except InputError as error:
         if error.field == "date_order":
             raise
-        axis = replace(
-            by_position(Axis(name, tuple(names)), len(names)), kind="text"
-        )  # dates, and other names
+        # Dates, and other names.
+        axis = replace(by_position(Axis(name, tuple(names)), len(names)), kind="text")
     if len(set(names)) < len(names) or len(np.unique(axis.codes)) < len(names):
         twice = Counter(names).most_common(1)[0][0]
         raise InputError(

@@ -55,9 +55,8 @@ def filled(row: Sequence[str]) -> list[int]:
 class Form:
     width: int
     kinds: list[Kind]  # the commonest of each column
-    key: (
-        int | None
-    )  # the column whose kind every row of data must have: the first of times, or one of numbers
+    # The column whose kind every row of data must have: the first of times, or one of numbers.
+    key: int | None
     longest_label: int
 
     @staticmethod

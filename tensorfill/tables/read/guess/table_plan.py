@@ -105,9 +105,8 @@ class TableGuesser:
         if self.is_new and not self.options.value:
             empty = set(to_leave_empty(sample, roles, frame))
             roles = roles.with_numbers([column for column in roles.numbers if column not in empty])
-        many = [
-            c for c in roles.categories if frame[key(c)].drop_nulls().n_unique() > MOST_LEVELS + 2
-        ]  # "" and NA
+        # "" and NA.
+        many = [c for c in roles.categories if frame[key(c)].drop_nulls().n_unique() > MOST_LEVELS + 2]
         if many and (self.options.value or many == roles.values):
             problem = f"column {quote(self.table.name(many[0]))} holds text, but more than {MOST_LEVELS} different ones"
             raise InputError("value", f"{problem}, so it is neither numbers nor a category")

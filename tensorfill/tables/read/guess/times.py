@@ -100,9 +100,8 @@ class Times:
     known: Mask  # false where a label is no time
     pattern: str  # for strftime
     note: str | None = None
-    ends: tuple[str, Times] | None = (
-        None  # if each label is a period: what joins its start to its end, and those
-    )
+    # If each label is a period: what joins its start to its end, and those.
+    ends: tuple[str, Times] | None = None
 
     @property
     def has_date(self) -> bool:

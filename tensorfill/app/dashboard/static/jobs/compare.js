@@ -56,7 +56,7 @@ export async function comparePage({ root, query, signal }) {
     const [jobs, gone] = [runs.map(({ job }) => job), ids.length - runs.length];
     ranking = standings(jobs);
     const texts = [
-      gone > 0 && `Left out: ${counted(gone, "job")} that has been deleted, or is not yours.`,
+      gone > 0 && `Left out: ${counted(gone, "job")} that could not be found. A deleted job is gone for good.`,
       [...ranking.values()].some(({ test }) => test !== "A") && UNLIKE,
     ].filter(Boolean);
     if (remarks.textContent !== texts.join("")) fill(remarks, ...texts.map((text) => notice("warning", text)));
