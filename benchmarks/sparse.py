@@ -1,5 +1,6 @@
 """Low-rank problems too large to hold densely: some cells to fit, and others to test on."""
 
+import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
@@ -23,6 +24,13 @@ class Problem:
 
     def fit(self, method: str = "auto", **parameters: object) -> tensorfill.Model:
         return tensorfill.fit(self.indices, self.values, self.shape, method, **parameters)
+
+    def timed(self, method: str = "auto", **parameters: object) -> tuple[float, float]:
+        """The error of a fit, and its seconds."""
+        began = time.perf_counter()
+        model = self.fit(method, **parameters)
+        seconds = time.perf_counter() - began
+        return self.rmse(model.predict(self.hidden_indices)), seconds
 
     def rmse(self, estimates: Floats) -> float:
         return float(np.sqrt(np.mean((estimates - self.hidden_values) ** 2)))

@@ -162,5 +162,6 @@ def _estimator(
     estimator = estimator if inherited else estimator.with_credit_for_features()
     if weights is None:
         return estimator
-    residuals = quantities.shortest(standard.indices, standard.values - estimator.low_rank(standard.indices))
-    return replace(estimator, correction=Correction(weights, residuals.astype(np.float32)))
+    return replace(
+        estimator, correction=Correction(weights, estimator.residuals(standard).astype(np.float32))
+    )

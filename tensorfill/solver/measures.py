@@ -47,10 +47,16 @@ def tempered(sizes: Floats) -> Floats:
     return weights
 
 
+def mean_gain(errors: Floats, others: Floats) -> tuple[float, float]:
+    """By how much the squared errors are below the others' on average, and the standard error of that."""
+    gains = others**2 - errors**2
+    return float(gains.mean()), float(gains.std() / np.sqrt(len(gains)))
+
+
 def advantage(errors: Floats, others: Floats) -> float:
     """By how many standard errors the squared errors are below the others'."""
-    gains = others**2 - errors**2
-    return float(gains.mean() * np.sqrt(len(gains)) / (gains.std() + 1e-300))
+    gain, doubt = mean_gain(errors, others)
+    return gain / (doubt + 1e-300)
 
 
 def quantiles_by(groups: NDArray[np.integer], values: Floats, count: int, share: float | Floats) -> Floats:

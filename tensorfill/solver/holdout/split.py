@@ -144,12 +144,14 @@ def _gap_length(cells: Observations, axis: int) -> float:
     too_long = np.log(_CHANCE) / np.log1p(-density) if density else np.inf
     if too_long > size:
         return 0
-    positions, ends = places & ((1 << bits) - 1), np.flatnonzero(places[1:] >> bits != places[:-1] >> bits)
-    first, last = positions[np.append(0, ends + 1)], positions[np.append(ends, -1)]
-    lengths = np.concatenate([np.delete(steps, ends) - 1, first, size - 1 - last], dtype=float)
-    # In sparse data, long runs only show that some fibres are more popular than others.
-    runs = lengths[lengths > max(too_long, 1)] if density > 0.5 else lengths[:0]
-    in_empty_fibres = float(total - size * len(first))
+    ends, runs = np.flatnonzero(steps > size), np.zeros(0)  # of each fibre but the last
+    if density > 0.5:  # In sparse data, long runs only show that some fibres are more popular than others.
+        first, last = (
+            places[each] & ((1 << bits) - 1) for each in (np.append(0, ends + 1), np.append(ends, -1))
+        )
+        runs = np.concatenate([steps[(steps > 1) & (steps <= size)] - 1, first, size - 1 - last], dtype=float)
+        runs = runs[runs > max(too_long, 1)]
+    in_empty_fibres = float(total - size * (len(ends) + 1))
     in_long_gaps = runs.sum() + in_empty_fibres
     return (
         float((runs @ runs + size * in_empty_fibres) / in_long_gaps)

@@ -53,9 +53,9 @@ def _log_ratios(
     errors: Floats, others: Floats, column: Indices, count: int, gaps: Integers
 ) -> tuple[Floats, Floats]:
     """For each quantity, the log of one RMS error over the other, and its variance. A gap's cells count as one."""
-    pairs, groups = np.unique(np.stack([column, gaps], 1), axis=0, return_inverse=True)
-    owner = pairs[:, 0]
-    losses = [np.bincount(groups.ravel(), each**2) + 1e-30 for each in (errors, others)]
+    pairs, groups = np.unique(gaps.astype(np.int64) * count + column, return_inverse=True)
+    owner = pairs % count
+    losses = [np.bincount(groups, each**2) + 1e-30 for each in (errors, others)]
     ours, theirs = (np.bincount(owner, each, count) + 1e-30 for each in losses)
     number = np.bincount(owner, minlength=count)
     spread = np.bincount(owner, (losses[0] / ours[owner] - losses[1] / theirs[owner]) ** 2, count) / 4

@@ -13,12 +13,14 @@ from tensorfill.solver.kernels.threads import for_ranges, in_threads
 
 _MOST_PIECES = 256
 _SMALLEST_PIECE = 2048
-_GATHERING_COST = 100  # per cell, in multiplications
+_SCATTERING_COST = 100  # per cell, in multiplications
 
 
 @cache
 def bit_fields(shape: tuple[int, ...]) -> Integers:
     """For each axis, the word, shift and mask of its index in a packed key."""
+    if len(shape) == 2:  # A matrix's two indices are one word already.
+        return np.array([(0, 0, 2**31 - 1), (0, 32, 2**31 - 1)], np.int64)
     fields, word, shift = [], 0, 0
     for size in shape:
         bits = (size - 1).bit_length()
@@ -31,9 +33,11 @@ def bit_fields(shape: tuple[int, ...]) -> Integers:
 
 def pack(indices: Indices, shape: tuple[int, ...]) -> Integers:
     """One key for each cell: cells x words."""
-    fields = bit_fields(shape)
+    indices, fields = np.ascontiguousarray(indices, np.int32), bit_fields(shape)
+    if len(shape) == 2:
+        return indices.view(np.int64)
     keys = np.zeros((len(indices), fields[-1, 0] + 1), np.int64)
-    _pack(np.ascontiguousarray(indices, np.int32), fields, keys)
+    _pack(indices, fields, keys)
     return keys
 
 
@@ -57,7 +61,6 @@ class SortedCells:
     """The cells in the order of one axis, so that each slice's cells lie together."""
 
     keys: Integers
-    rows: Indices  # where each cell stood before sorting
     starts: Integers  # slices + 1
     # Heavy slices are summed in pieces, so that threads can share them. The pieces depend on the data
     # alone, and so the thread count cannot change a sum.
@@ -87,11 +90,13 @@ class Layout:
         singles = values.astype(np.float32, copy=False)
         arranged = np.empty((len(self.axes), len(self)), np.float32)
 
-        def gather(first: int, last: int) -> None:
+        def scatter(first: int, last: int) -> None:
             for axis in range(first, last):
-                _gather(singles, self.axes[axis].rows, arranged[axis])
+                _scatter(
+                    singles, self.keys, bit_fields(self.shape)[axis], self.axes[axis].starts, arranged[axis]
+                )
 
-        for_ranges(gather, len(self.axes), arranged.size * _GATHERING_COST)
+        for_ranges(scatter, len(self.axes), arranged.size * _SCATTERING_COST)
         return arranged
 
 
@@ -100,7 +105,7 @@ class SortedObservations:
 
     def __init__(self, observations: Observations) -> None:
         self.observations, self.layout = observations, Layout(observations.indices, observations.shape)
-        self.values = observations.values.astype(np.float32)
+        self.values = observations.values
         self.arranged = self.layout.arrange(self.values)
 
     def __len__(self) -> int:
@@ -108,8 +113,8 @@ class SortedObservations:
 
 
 def _sorted_along(keys: Integers, field: Integers, size: int) -> SortedCells:
-    ordered, rows, starts = np.empty_like(keys), np.empty(len(keys), np.int32), np.zeros(size + 2, np.int64)
-    _counting_sort(keys, field, ordered, rows, starts)
+    ordered, starts = np.empty_like(keys), np.zeros(size + 2, np.int64)
+    _counting_sort(keys, field, ordered, starts)
     starts = starts[:-1]
     counts, limit = np.diff(starts), max(_SMALLEST_PIECE, len(keys) // _MOST_PIECES)
     shares = np.where(counts > limit, -(-counts // limit), 0)
@@ -117,13 +122,11 @@ def _sorted_along(keys: Integers, field: Integers, size: int) -> SortedCells:
     owner = np.repeat(np.arange(size), shares)
     part = np.arange(len(owner)) - first_piece[owner]
     first, last = (starts[owner] + counts[owner] * edge // shares[owner] for edge in (part, part + 1))
-    return SortedCells(ordered, rows, starts, np.stack([owner, first, last], 1), first_piece)
+    return SortedCells(ordered, starts, np.stack([owner, first, last], 1), first_piece)
 
 
 @kernel
-def _counting_sort(
-    keys: Integers, field: Integers, ordered: Integers, rows: Indices, starts: Integers
-) -> None:
+def _counting_sort(keys: Integers, field: Integers, ordered: Integers, starts: Integers) -> None:
     word, shift, mask = field[0], field[1], field[2]
     for cell in range(len(keys)):
         starts[((keys[cell, word] >> shift) & mask) + 2] += 1
@@ -133,12 +136,15 @@ def _counting_sort(
         cursor = ((keys[cell, word] >> shift) & mask) + 1
         place = starts[cursor]
         starts[cursor] = place + 1
-        rows[place] = cell
         for column in range(keys.shape[1]):
             ordered[place, column] = keys[cell, column]
 
 
 @kernel
-def _gather(values: Singles, rows: Indices, gathered: Singles) -> None:
-    for place in range(len(rows)):
-        gathered[place] = item(values, rows[place])
+def _scatter(values: Singles, keys: Integers, field: Integers, starts: Integers, ordered: Singles) -> None:
+    """Put the values where `_counting_sort` put their keys."""
+    word, shift, mask, places = field[0], field[1], field[2], starts.copy()
+    for cell in range(len(keys)):
+        index = np.uint64((keys[cell, word] >> shift) & mask)
+        ordered[np.uint64(places[index])] = values[cell]
+        places[index] += 1

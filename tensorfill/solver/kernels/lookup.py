@@ -34,14 +34,13 @@ class CellIndex:
 @subkernel
 def _hash(cells: Indices, start: int, count: int, hashes: Integers) -> None:
     order = cells.shape[1]
-    for cell in range(count):
-        hashes[cell] = 0
     for axis in range(0, order, 2):
         other = min(axis + 1, order - 1)
         first, second = item(_MULTIPLIERS, axis), item(_MULTIPLIERS, other) * (other - axis)
         for cell in range(count):
             at = (start + cell) * order
-            hashes[cell] += item(cells, at + axis) * first + item(cells, at + other) * second
+            so_far = item(hashes, cell) if axis else 0
+            hashes[cell] = so_far + item(cells, at + axis) * first + item(cells, at + other) * second
     for cell in range(count):
         mixed = (hashes[cell] ^ (hashes[cell] >> 32)) * 0x2545F4914F6CDD1D
         hashes[cell] = (mixed ^ (mixed >> 29)) & ((1 << 63) - 1)

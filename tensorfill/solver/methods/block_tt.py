@@ -14,7 +14,7 @@ def solve(task: Task) -> tuple[Solution, Resume]:
     workspace = lean.workspace
     ranks = workspace.effort.train_ranks(2, search.train_limits(workspace))
     rich = [] if lean.exact else [workspace.rich_chain(Train, ranks, each, rng) for each in policy.RICH[:2]]
-    return blend([lean], rich)
+    return blend(workspace, [lean], rich)
 
 
 METHOD = Method(solve, has_priors=True)

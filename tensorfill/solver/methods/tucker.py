@@ -32,7 +32,8 @@ def solve(task: Task) -> tuple[Solution, Resume]:
         solution, resume = to_the_mode(lean, _as_tucker)
     else:
         chain = partial(lean.workspace.rich_chain, Tucker, lean.chain.limits, rng=rng)
-        solution, resume = blend([lean], [] if lean.exact else list(map(chain, policy.RICH[:2])), _as_tucker)
+        rich = [] if lean.exact else list(map(chain, policy.RICH[:2]))
+        solution, resume = blend(lean.workspace, [lean], rich, _as_tucker)
     return solution, partial(_resume, resume)
 
 

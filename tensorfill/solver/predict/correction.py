@@ -6,11 +6,12 @@ step towards the neighbours' own values. The holdout weighs them.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from math import prod
 
 import numpy as np
 
 from tensorfill.core.arrays import Floats, Indices, Singles
-from tensorfill.core.observations import Observations, fibre_places
+from tensorfill.core.observations import Observations, fibre_places, hash_cells
 from tensorfill.solver.holdout.cross_fit import cross_fit
 from tensorfill.solver.holdout.split import Split
 from tensorfill.solver.kernels.neighbours import (
@@ -24,9 +25,11 @@ from tensorfill.solver.kernels.neighbours import (
     look_along,
 )
 from tensorfill.solver.kernels.threads import for_ranges
-from tensorfill.solver.measures import CLEAR, ENOUGH, MANY, advantage, rms, tempered
+from tensorfill.solver.measures import CLEAR, ENOUGH, FEW, MANY, PLENTY, advantage, rms, tempered
 
 _LEAST_EFFECT = 0.04  # of an axis's correction, over the error; each axis costs every query a search
+_SPARSE = 0.08  # of the cells
+_FILTER_BITS = 20
 
 
 @dataclass(frozen=True)
@@ -99,10 +102,12 @@ def learn(
 
     `sizes` are the errors to be expected of the held cells, relative to one another.
     """
-    if len(held) < ENOUGH:
+    errors, axes = held.values - estimates, [axis for axis in range(kept.order) if _may_help(kept, axis)]
+    if len(held) < ENOUGH or not axes:
         return None
-    errors, axes = held.values - estimates, [axis for axis, size in enumerate(kept.shape) if size > 1]
-    looks = {axis: Fibres(kept, residuals, axis).look(held.indices, estimates) for axis in axes}
+    looks = {
+        axis: _fibres_through(held, kept, residuals, axis).look(held.indices, estimates) for axis in axes
+    }
     for axis in axes:
         if kept.axes[axis].ordered is False:  # it has no nearer and no farther cells
             looks[axis][[NEAR, MIDDLE, DIRECT]] = 0
@@ -132,6 +137,23 @@ def learn(
     weights = np.zeros((kept.order, CORRECTIONS))
     weights[axes] = _regress(features, errors, sizes).reshape(-1, CORRECTIONS)
     return weights, shifts, _local_features([looks[axis] for axis in axes], float(np.abs(residuals).mean()))
+
+
+def _may_help(cells: Observations, axis: int) -> bool:
+    """In a sparse matrix, such as ratings, a fibre is a slice that the model has fitted, and neighbours are far."""
+    is_sparse_matrix = cells.order == 2 and len(cells) < _SPARSE * prod(cells.shape)
+    return cells.shape[axis] > 1 and (cells.axes[axis].ordered or not is_sparse_matrix)
+
+
+def _fibres_through(held: Observations, kept: Observations, residuals: Floats, axis: int) -> Fibres:
+    """Those that have a held cell, and by chance a few more. Sorting all would be most of a large fit's judging."""
+    if len(kept) < FEW * PLENTY:
+        return Fibres(kept, residuals, axis)
+    is_wanted, shift = np.zeros(1 << _FILTER_BITS, bool), np.uint64(64 - _FILTER_BITS)
+    is_wanted[hash_cells(held.indices, without=axis) >> shift] = True
+    rows = is_wanted[(hash_cells(kept.indices, without=axis) >> shift).view(np.int64)]
+    rows[0] = True  # There must be one.
+    return Fibres(kept.take(rows), residuals[rows], axis)
 
 
 def _regress(features: Floats, errors: Floats, sizes: Floats) -> Floats:

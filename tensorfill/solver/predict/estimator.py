@@ -65,6 +65,10 @@ class Estimator:
         """The train's values in standard units."""
         return self.quantities.scaled(indices, self._linked(indices))
 
+    def residuals(self, standard: Observations) -> Floats:
+        """What the train leaves of cells in standard units."""
+        return self.quantities.shortest(standard.indices, standard.values - self.low_rank(standard.indices))
+
     def query(self, indices: Indices | Integers, level: float | None, denoise: bool) -> Answer:
         """32-bit indices are trusted. 64-bit ones are checked on the way, and may raise `IndexError`."""
         answer = (self._answer if len(indices) <= _BATCH else self._in_batches)(indices, level, denoise)
@@ -295,7 +299,7 @@ class Estimator:
 
     @cached_property
     def _experts(self) -> Experts:
-        return Experts(cells := self.standard, self.low_rank(cells.indices), self.quantities)
+        return Experts(cells := self.standard, self.residuals(cells), self.quantities)
 
     @property
     def levels(self) -> Levels:

@@ -115,7 +115,7 @@ def stacked(local: Sequence[Floats]) -> Floats:
 
 def slice_noise(cells: Observations, errors: Floats) -> list[Floats]:
     """For each axis, the log of each slice's error over the typical one, with the earlier axes' taken out."""
-    step = len(errors) // max(PLENTY, _CELLS_PER_SLICE * max(cells.shape)) + 1
+    step = len(errors) // np.clip(_CELLS_PER_SLICE * max(cells.shape), PLENTY, MANY * PLENTY) + 1
     rows = (
         slice(None) if step == 1 else np.random.default_rng(0).integers(len(errors), size=len(errors) // step)
     )

@@ -53,7 +53,7 @@ def judge(
     guess = first_guess(kept, residuals, held, unknowns)
     found = Judgement(Calibration(guess), fitted[split.held], np.zeros(0))
     if len(held):
-        experts = mixture.Experts(kept, fitted[split.kept], quantities)
+        experts = mixture.Experts(kept, residuals, quantities)
         every = experts.rivals.estimates(held.indices, experts.rivals.around(held.indices))
         found = replace(found, rivals=dict(zip(experts.rivals.names, every, strict=True)))
         improves = improves and rms(held.values - found.estimates) > 10 * EXACT

@@ -61,11 +61,10 @@ class Mixed(NamedTuple):
 
 
 class Experts:
-    """In standard units. `fitted` are the low-rank values of the observed cells."""
+    """In standard units. `residuals` are what low rank leaves of the observed cells."""
 
-    def __init__(self, cells: Observations, fitted: Floats, quantities: Quantities) -> None:
-        self.rivals, self._quantities = Rivals(cells, quantities), quantities
-        self._residuals = quantities.shortest(cells.indices, cells.values - fitted)
+    def __init__(self, cells: Observations, residuals: Floats, quantities: Quantities) -> None:
+        self.rivals, self._quantities, self._residuals = Rivals(cells, quantities), quantities, residuals
 
     def opinions(
         self, indices: Indices, low_rank: Floats, corrected: Floats, advice: Advice | None = None

@@ -90,4 +90,6 @@ class Rivals:
     def _slice_keys(self, indices: Indices, axis: int) -> Integers:
         """In a matrix one quantity's part of a slice is a single cell, so there the quantities are pooled."""
         own = self._quantities.of_cells(indices) if self._cells.order > 2 else 0
-        return indices[:, axis].astype(np.int64) * len(self._quantities.scales) + own
+        keys = np.multiply(indices[:, axis], len(self._quantities.scales), dtype=np.int64)
+        keys += own
+        return keys

@@ -77,7 +77,7 @@ def memory_needed(shape: Sequence[int], cells: int, parameters: Parameters) -> i
     if unknowns > MOST_UNKNOWNS:
         problem = f"a slice would have {unknowns:,} unknowns, and at most {MOST_UNKNOWNS:,} can be solved for"
         raise TooLargeError("rank" if parameters.rank else "tt_rank", f"{problem}; lower it, or leave it out")
-    return cells * (80 + 40 * len(shape)) + 64 * numbers + 100 * sum(shape) + 64 * unknowns**2
+    return cells * (40 + 35 * len(shape)) + 64 * numbers + 100 * sum(shape) + 64 * unknowns**2
 
 
 def _check_fold(shape: Sequence[int], parameters: Parameters) -> None:

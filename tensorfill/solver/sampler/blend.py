@@ -9,7 +9,7 @@ import numpy as np
 
 from tensorfill.core.arrays import Floats, Integers
 from tensorfill.core.report import StopReason
-from tensorfill.solver.measures import FEW, NEGLIGIBLE, rms
+from tensorfill.solver.measures import FEW, NEGLIGIBLE, mean_gain, rms
 from tensorfill.solver.monitor import BURN_IN_END, HOLDOUT_END, SEARCH_END
 from tensorfill.solver.sampler import policy
 from tensorfill.solver.sampler.chain import Chain
@@ -61,6 +61,7 @@ class Paused:
 
 
 def blend(
+    workspace: Workspace,
     lean: Sequence[Candidate],
     others: Sequence[Chain],
     reduce: Reduction = as_train,
@@ -68,13 +69,13 @@ def blend(
     most_sweeps: int = policy.MOST_SWEEPS,
 ) -> tuple[Solution, Resume]:
     """`others` have not been swept yet. With `prefers_lean`, a lean chain stands alone unless it is clearly beaten."""
-    workspace, gauge = lean[0].workspace, lean[0].workspace.gauge
+    gauge = workspace.gauge
     seconds = sum(chain.factors.sweep_seconds(len(workspace.cells)) for chain in others)
     stride, rounds = workspace.effort.rounds(seconds, most_sweeps)
     ensemble = Ensemble(
         [*others, *(each.chain for each in lean if np.isfinite(each.error))], workspace, stride
     )
-    if lean[0].exact:
+    if lean and lean[0].exact:
         return _exact(ensemble, reduce)
     ensemble.worth = round(stride * rounds * _burn_in(ensemble, rounds))
     ensemble.stride, rounds = workspace.effort.rounds(seconds, ensemble.worth)
@@ -121,10 +122,8 @@ def _burn_in(ensemble: Ensemble, rounds: float) -> float:
     for member in ensemble.members:
         member.chain.enter("burn-in")
     most, done, before = _share(rounds, SEARCH_END, BURN_IN_END), 0, None
-    ends = [most]
-    while ends[0] * ensemble.stride >= 2 * policy.SHORTEST_STRETCH and ends[0] > 1:
-        ends.insert(0, -(-ends[0] // 2))
-    for end in ends:
+    doublings = int(np.log2(max(most / -(-policy.SHORTEST_STRETCH // ensemble.stride), 1)))
+    for end in np.ceil(most / 2.0 ** np.arange(doublings, -1, -1)).astype(int).tolist():
         errors = ensemble.gauge.held_errors(ensemble.mean_of("burn-in", end - done, BURN_IN_END))
         done = end
         if done * ensemble.stride >= policy.WARM_SWEEPS or done == most:
@@ -139,9 +138,8 @@ def _has_stalled(before: Floats, after: Floats) -> bool:
     """Whether the error has changed too little to matter, even if chance has hidden some of the change."""
     if not len(after):
         return False
-    gains = before**2 - after**2
-    doubt = gains.std() / np.sqrt(len(gains))
-    return bool(abs(gains.mean()) + doubt < 2 * policy.WORTHWHILE * np.mean(after**2))
+    gain, doubt = mean_gain(after, before)
+    return bool(abs(gain) + doubt < 2 * policy.WORTHWHILE * np.mean(after**2))
 
 
 def _exact(ensemble: Ensemble, reduce: Reduction) -> tuple[Solution, Resume]:

@@ -39,6 +39,14 @@ class Chain:
         return self._state.sweeps
 
     @property
+    def noise(self) -> float:
+        return self._state.noise
+
+    @property
+    def is_hot(self) -> bool:
+        return self._state.hot
+
+    @property
     def has_clean_edge(self) -> bool:
         return self._state.has_clean_edge
 
@@ -145,18 +153,18 @@ class Chain:
     def _draw_hidden(self, threshold: float, rng: np.random.Generator) -> None:
         state, cells = self._state, self._cells
         fitted = self.factors.at(cells.layout.keys)
-        hidden, state.threshold = draw_hidden(cells.values, fitted, state.noise, threshold, rng)
+        hidden, state.threshold = draw_hidden(
+            cells.values.astype(np.float32), fitted, state.noise, threshold, rng
+        )
         self._arranged = cells.layout.arrange(hidden)
 
     def _learn_noise_levels(self, rng: np.random.Generator) -> None:
         state, cells = self._state, self._cells
         self._roots = None  # two sets at once would be the fit's peak of memory
-        fitted = self.factors.at(cells.layout.keys)
-        squares = (cells.values - fitted) ** 2 + np.float32(PRECISION**2)
-        state.noise_levels = state.noise_levels or NoiseLevels.equal(self.factors.shape)
-        weights = state.noise_levels.learn(cells, fitted, squares, self.assumptions, rng)
-        self._roots = cells.layout.arrange(np.sqrt(weights))
-        self._set_noise(float(np.mean(weights * squares)))
+        state.noise_levels = levels = state.noise_levels or NoiseLevels.equal(self.factors.shape)
+        weights, noise = levels.learn(cells, self.factors.at(cells.layout.keys), self.assumptions, rng)
+        self._roots = cells.layout.arrange(np.sqrt(weights, out=weights))
+        self._set_noise(noise)
 
     def _resize(self, rng: np.random.Generator, grows: bool) -> None:
         state, cells = self._state, len(self._cells)

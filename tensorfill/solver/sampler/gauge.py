@@ -90,5 +90,7 @@ def _random_gaps(kept: Observations, rng: np.random.Generator) -> Indices:
     cells = rng.integers(kept.shape, size=(min(len(kept) // 4, PLENTY) + 1, kept.order), dtype=np.int32)
     if 50 * len(kept) < prod(kept.shape):
         return cells
-    gaps: Indices = cells[CellIndex(kept.indices).rows(cells) < 0]
+    index, is_observed = CellIndex(cells), np.zeros(len(cells) + 1, bool)
+    is_observed[index.rows(kept.indices)] = True
+    gaps: Indices = cells[~is_observed[index.rows(cells)]]
     return gaps if len(gaps) else cells

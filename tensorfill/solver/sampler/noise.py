@@ -4,9 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tensorfill.core.arrays import Singles
+from tensorfill.core.arrays import Floats, Indices, Integers, Singles
 from tensorfill.solver.kernels.layout import SortedObservations
-from tensorfill.solver.measures import FEW, PLENTY
+from tensorfill.solver.kernels.slices import products_by_slice, scale_by_slice
+from tensorfill.solver.measures import FEW, MANY, PLENTY, PRECISION
 from tensorfill.solver.sampler import policy
 
 _WIDEST_LOG = 9  # of a weight over the typical one; single precision cannot add up weights much further apart
@@ -26,38 +27,59 @@ class NoiseLevels:
         self,
         cells: SortedObservations,
         fitted: Singles,
-        squares: Singles,
         assumptions: policy.Assumptions,
         rng: np.random.Generator,
-    ) -> Singles:
-        """Update the levels from the `squares` of the errors. Returns each cell's precision relative to the others'."""
-        indices, layout = cells.observations.indices, cells.layout
-        weights = np.ones(len(fitted), np.float32)
-        for column, precisions in zip(indices.T, self.precisions, strict=True):
-            weights *= precisions.take(column)
+    ) -> tuple[Singles, float]:
+        """Each cell's precision relative to the others', and the mean squared error under those weights.
+
+        It works in place, in `fitted` too, because these arrays are the peak of a large fit's memory.
+        """
+        indices, weights = cells.observations.indices, fitted
+        squares = np.subtract(cells.values, fitted, dtype=np.float32, casting="same_kind")
+        squares *= squares
+        squares += np.float32(PRECISION**2)
         if assumptions.noise_by_value:
-            sizes = np.log(np.abs(fitted) + 0.1 * np.abs(fitted).mean() + 1e-12)
-            sizes -= sizes.mean()
-            every = len(sizes) // PLENTY + 1
-            self._learn_power(sizes[::every], weights[::every] * squares[::every])
-            weights *= np.exp(-self.power * sizes)
+            self._weigh_by_value(weights, indices, squares)
+        else:
+            weights[:] = 1
+        self._weigh_by_slice(weights, indices)
         if assumptions.outliers:
-            relative = weights * squares
-            self.variance = min(2 * (self.variance or np.inf), float(relative.mean()))
-            for _ in range(3):
-                beliefs = (policy.TAILS + 1) / (policy.TAILS + relative / self.variance)
-                self.variance = float(np.mean(beliefs * relative))
-            weights *= beliefs
+            weights *= self._beliefs(weights * squares)
         for axis, before in enumerate(self.precisions):
-            column, weighted = indices[:, axis].astype(np.intp), weights * squares
-            misfits = np.bincount(column, weighted, len(before)) / (before * weighted.mean())
-            after = rng.chisquare(FEW + layout.counts(axis)) / (FEW + misfits)
+            sums = products_by_slice(weights, squares, indices, axis, len(before))
+            misfits = sums / (before * sums.sum() / len(cells))
+            firmness = _firmness(misfits, counts := cells.layout.counts(axis))
+            after = rng.chisquare(firmness + counts) / (firmness + misfits)
             self.precisions[axis] = after.astype(np.float32)
-            weights *= (self.precisions[axis] / before).take(column)
-        logs = np.log(weights + 1e-30)
-        logs = assumptions.noise_trust * (logs - logs.mean())
-        bounded: Singles = np.exp(logs.clip(-_WIDEST_LOG, _WIDEST_LOG))
-        return bounded
+            scale_by_slice(weights, indices, axis, self.precisions[axis] / before)
+        logs = np.log(np.maximum(weights, 1e-30, out=weights), out=weights)
+        logs -= logs.mean()
+        logs *= assumptions.noise_trust
+        weights = np.exp(logs.clip(-_WIDEST_LOG, _WIDEST_LOG, out=logs), out=logs)
+        squares *= weights
+        return weights, float(squares.mean())
+
+    def _weigh_by_slice(self, weights: Singles, indices: Indices) -> None:
+        for axis, precisions in enumerate(self.precisions):
+            scale_by_slice(weights, indices, axis, precisions)
+
+    def _weigh_by_value(self, fitted: Singles, indices: Indices, squares: Singles) -> None:
+        """Learn the power, and turn the `fitted` values into the weights that it gives them."""
+        sizes, every = np.abs(fitted, out=fitted), len(fitted) // PLENTY + 1
+        sizes += 0.1 * sizes.mean() + 1e-12
+        sizes -= np.log(sizes, out=sizes).mean()
+        self._weigh_by_slice(sample := squares[::every].copy(), indices[::every].copy())
+        self._learn_power(sizes[::every], sample)
+        sizes *= -self.power
+        np.exp(sizes, out=sizes)
+
+    def _beliefs(self, squares: Singles) -> Singles:
+        """How far to believe each cell, under Student's t."""
+        self.variance = min(2 * (self.variance or np.inf), float(squares.mean()))
+        for _ in range(3):
+            beliefs = (policy.TAILS + 1) / (policy.TAILS + squares / self.variance)
+            self.variance = float(np.mean(beliefs * squares))
+        return np.asarray(beliefs, np.float32)
 
     def _learn_power(self, sizes: Singles, squares: Singles) -> None:
         """Newton steps on the likelihood of: variance is proportional to exp(power * size)."""
@@ -67,3 +89,9 @@ class NoiseLevels:
             relative /= relative.mean()
             step = sizes @ (relative - 1) / (max(sizes**2 @ relative, sizes @ sizes) + 1)
             self.power = float(np.clip(self.power + step, -1, 2))
+
+
+def _firmness(misfits: Floats, counts: Integers) -> float:
+    """The number of cells that equal noise counts for. It is high if the slices differ no more than by chance."""
+    excess = np.sum((misfits - counts) ** 2 - 2 * counts) / (np.sum(counts * (counts + 2.0)) + 1)
+    return float(np.clip(2 / max(excess, 1 / MANY), FEW, MANY))

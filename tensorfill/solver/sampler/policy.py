@@ -38,6 +38,8 @@ RICH = (  # in order of use
     ),
     Assumptions("even", breadth=0.5, seasonal=True, noise_trust=0.5),
 )
+# Plain data get one rich chain: this one, or the smooth one if an axis is known to be ordered.
+NARROW = Assumptions("narrow", breadth=0.05, lags=())
 # The other chains fit a spike before they learn to doubt it. Data of a kurtosis over SPIKY get one that doubts
 # from its first sweep.
 ROBUST, SPIKY = Assumptions("robust", breadth=0, outliers=True), 15
@@ -50,8 +52,14 @@ MOST_RANK = 64  # of CP, or on an axis of Tucker; a sweep costs its square for e
 # Plain data are mostly noise, or have a few strong components and no weak ones. There a rich chain has this many
 # components for each that the search found, and at most this many sweeps.
 RICH_OVER_LEAN, PLAIN_SWEEPS = 3, 150
+PLAIN_EFFORT = 0.25  # the share of the usual budget that they get, if they are large
 # Under this many deviations of noise, faint components are worth a long run, so no data are plain.
 QUIET = 0.1
+# Nor are they if the holdout's error is over this many times the noise, since then a better prior has much to gain.
+UNSURPRISING = 2
+# Where that is in doubt, the rich chain makes a short trial, if twice the lean one's rank is within LOW_RANK.
+# The data are plain if it leaves this share of the noise's variance.
+LOW_RANK, EXPLAINED = 16, 0.72
 ENOUGH_SWEEPS = 150  # ranks are lowered until the budget covers this many
 FEWEST_SWEEPS, MOST_SWEEPS = 40, 1200  # with fewer a chain has not cooled; with more its mean no longer moves
 # A round is a few sweeps of each chain, and then a draw and a progress event. Rounding costs time for each draw.
@@ -108,3 +116,4 @@ LEAST_WEIGHT = 0.03  # a chain that would count for less is not worth its sweeps
 
 # The result. Rounding may move it by this share of the error, which adds 1% to that error.
 ROUNDING = 0.15
+MEAN_OVER_DRAWS = 2  # The mean of many draws needs at most this many times their rank.

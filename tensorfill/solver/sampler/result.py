@@ -32,6 +32,7 @@ class Posterior:
     leader: Factorisation | None  # the latest draw of the chain that counts most
     lean_alone: bool  # whether that chain is lean, and the only one
     members: dict[str, float]
+    widths: list[int]  # for each edge, the sum of the chains' ranks
     error: float
     tolerance: float  # the RMS by which it may be moved
     cells: Indices  # some observed cells, in the task's own order of axes
@@ -64,6 +65,9 @@ def posterior(ensemble: Ensemble, errors: Floats, stop_reason: StopReason) -> Po
         leader=max(members, key=lambda member: member.weight).chain.factors if members else None,
         lean_alone=len(members) == 1 and members[0].lean,
         members={member.chain.name: member.weight for member in members},
+        widths=np.sum(
+            [member.chain.factors.term().ranks for member in members] or [nothing[0].ranks], 0
+        ).tolist(),
         error=error,
         tolerance=2 * error if stop_reason == "exact_fit" else policy.ROUNDING * quiet,
         cells=np.ascontiguousarray(gauge.indices[gauge.observed][:, np.argsort(workspace.order)]),
@@ -88,8 +92,8 @@ def as_train(mean: Posterior) -> Solution:
 
 def rounded(mean: Posterior, limits: Sequence[int]) -> BlockTT:
     """The mean, moved by about its tolerance at most, unless the `limits` on its ranks cut deeper."""
-    if mean.lean_alone and mean.leader is not None:
-        limits = np.minimum(limits, mean.leader.term().ranks).tolist()
+    useful = mean.widths if mean.lean_alone else policy.MEAN_OVER_DRAWS * np.maximum(mean.widths, LANES)
+    limits = np.minimum(limits, useful).tolist()
     rng = np.random.default_rng(mean.parameters.seed)
     whole = round_sum(mean.terms, _sketch_ranks(mean.terms, limits, mean.effort), rng)
     binds = not mean.tolerance or any(

@@ -113,6 +113,7 @@ def run(workspace: Workspace, chain: Chain) -> Candidate:
     """Sweep until the fit is exact, or has stopped improving."""
     gauge, stride = workspace.gauge, policy.STRIDE if len(workspace.cells) < policy.SMALL else 1
     ensemble, lowest, improved = Ensemble([chain], workspace, stride), np.inf, 0
+    is_led = len(workspace.order) == 2 and chain.is_hot
     while True:
         ensemble.round("search")
         if not ensemble.members:
@@ -123,8 +124,8 @@ def run(workspace: Workspace, chain: Chain) -> Candidate:
         )
         if candidate.error < policy.PROGRESS * lowest:
             lowest, improved = candidate.error, chain.sweeps
-        # A chain that has found nothing yet may be about to.
-        patience = policy.PATIENCE * (1 if candidate.found else 2)
+        # A chain that has found nothing yet may be about to, unless a matrix's mean would have led it there.
+        patience = policy.PATIENCE * (1 if candidate.found or is_led else 2)
         spent = chain.sweeps >= min(improved + patience, policy.MOST_SWEEPS)
         # A chain that is closing in on an exact fit needs no later phase, and may use their share of the limits.
         end = HOLDOUT_END if candidate.error < policy.TOLERANCE else SEARCH_END

@@ -1,15 +1,17 @@
 """A task's cells with their axes in one order, and all that the chains on them share."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from tensorfill.solver.algebra.spectral import has_mean
 from tensorfill.solver.kernels.layout import SortedObservations
+from tensorfill.solver.sampler import policy
 from tensorfill.solver.sampler.chain import Chain
 from tensorfill.solver.sampler.effort import Effort
 from tensorfill.solver.sampler.factorisations.base import Factorisation
+from tensorfill.solver.sampler.factorisations.cp import CP
 from tensorfill.solver.sampler.gauge import Gauge
 from tensorfill.solver.sampler.policy import Assumptions
 from tensorfill.solver.sampler.state import ChainState, Stage
@@ -31,6 +33,9 @@ class Workspace:
         effort = Effort(task.kept.shape, len(task.kept), task.parameters.most_numbers, task.effort)
         return Workspace(order, task, SortedObservations(task.kept), Gauge(task), effort)
 
+    def with_effort(self, share: float) -> Workspace:
+        return replace(self, effort=replace(self.effort, share=share * self.effort.share))
+
     def lean_chain(
         self,
         kind: type[Factorisation],
@@ -45,7 +50,7 @@ class Workspace:
         start = (
             kind.near_the_mean(kept.shape, ranks, rng) if hot else kind.from_the_spectrum(kept, ranks, rng)
         )
-        return self._chain(start, assumptions, limits, hot, "search", rng)
+        return Chain(self._state(start, assumptions, limits, hot, "search", rng), self.cells)
 
     def rich_chain(
         self,
@@ -55,9 +60,19 @@ class Workspace:
         rng: np.random.Generator,
     ) -> Chain:
         start = kind.near_the_mean(self.effort.shape, ranks, rng)
-        return self._chain(start, assumptions, ranks, True, "burn-in", rng)
+        return Chain(self._state(start, assumptions, ranks, True, "burn-in", rng), self.cells)
 
-    def _chain(
+    def widened_chain(
+        self, lean: Chain, rank: int, assumptions: Assumptions, rng: np.random.Generator
+    ) -> Chain:
+        """A rich CP chain that starts from a lean one's components, and so need not cool. `lean` is CP, or a matrix."""
+        arrays, found = CP.near_the_mean(self.effort.shape, [rank], rng).arrays(), lean.factors.arrays()
+        for array, own in zip(arrays, found, strict=True):
+            array[:, 0, : own[0].size] = own.reshape(len(own), -1)[:, :rank]
+        state = self._state(CP(arrays), assumptions, [rank], False, "burn-in", rng)
+        return Chain(replace(state, noise=lean.noise, sweeps=policy.WARM_SWEEPS // 2), self.cells)
+
+    def _state(
         self,
         start: Factorisation,
         assumptions: Assumptions,
@@ -65,9 +80,9 @@ class Workspace:
         hot: bool,
         stage: Stage,
         rng: np.random.Generator,
-    ) -> Chain:
+    ) -> ChainState:
         seed, values = int(rng.integers(2**31)), self.cells.values
-        state = ChainState(
+        return ChainState(
             start.name,
             start.arrays(),
             assumptions,
@@ -78,4 +93,3 @@ class Workspace:
             first_rank=max(start.ranks),
             threshold=float(values.min() + values.max()) / 2 if self.task.is_binary else None,
         )
-        return Chain(state, self.cells)
