@@ -4,8 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
+from tensorfill.solver.algebra.spectral import has_mean
 from tensorfill.solver.kernels.simd import padded
 from tensorfill.solver.methods.soft_impute.averaging import with_every_edge
+from tensorfill.solver.methods.tucker import best_tucker
 from tensorfill.solver.monitor import SEARCH_END
 from tensorfill.solver.sampler import policy, search
 from tensorfill.solver.sampler.blend import blend
@@ -22,8 +24,8 @@ def solve(task: Task) -> tuple[Solution, Resume]:
     # For a matrix, CP is the same model.
     if not lean[0].exact and task.kept.order > 2 and not task.monitor.limit_reached(SEARCH_END):
         lean.append(search.best_cp(lean[0].workspace, None, rng))
-    if lean[-1].exact:
-        return blend(lean[-1].workspace, lean[-1:], [])
+    if exact := (lean[-1] if lean[-1].exact else _exact_tucker(task, lean[0], rng)):
+        return blend(exact.workspace, [exact], [])
     plain = lean[-1]
     if len(task.kept) > policy.LARGE / 4:
         plain = replace(plain, workspace=plain.workspace.with_effort(policy.PLAIN_EFFORT))
@@ -32,6 +34,19 @@ def solve(task: Task) -> tuple[Solution, Resume]:
     chains = [widened, *_robust_chain(plain.workspace, rng)]
     # In noise, the lean chain would only repeat the one that goes on from it.
     return blend(plain.workspace, [plain] if plain.found else [], chains, most_sweeps=policy.PLAIN_SWEEPS)
+
+
+def _exact_tucker(task: Task, train: search.Candidate, rng: np.random.Generator) -> search.Candidate | None:
+    """Tucker may have fewer unknowns than a train. It is tried if there is no mean, and the train lacks cells."""
+    is_short = len(task.kept) < policy.CELLS_PER_UNKNOWN / 2 * train.chain.factors.unknowns
+    if (
+        task.kept.order != 3
+        or has_mean(task.kept.values)
+        or not is_short
+        or task.monitor.limit_reached(SEARCH_END)
+    ):
+        return None
+    return found if (found := best_tucker(task, rng)).exact else None
 
 
 def _if_plain(lean: search.Candidate, rng: np.random.Generator) -> Chain | None:

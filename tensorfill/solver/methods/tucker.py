@@ -27,7 +27,7 @@ def solve(task: Task) -> tuple[Solution, Resume]:
     if _has_nothing_to_estimate(task):
         return (solution := _decomposed(task)), lambda _: solution
     rng = np.random.default_rng(task.parameters.seed)
-    lean = search.best_of(task, Tucker, [search.first_order(task)], _affordable_ranks, rng)
+    lean = best_tucker(task, rng)
     if is_well_determined(lean):
         solution, resume = to_the_mode(lean, _as_tucker)
     else:
@@ -35,6 +35,10 @@ def solve(task: Task) -> tuple[Solution, Resume]:
         rich = [] if lean.exact else list(map(chain, policy.RICH[:2]))
         solution, resume = blend(lean.workspace, [lean], rich, _as_tucker)
     return solution, partial(_resume, resume)
+
+
+def best_tucker(task: Task, rng: np.random.Generator) -> search.Candidate:
+    return search.best_of(task, Tucker, [search.first_order(task)], _affordable_ranks, rng)
 
 
 def _resume(resume: Resume, task: Task) -> Solution:

@@ -149,6 +149,7 @@ class Chain:
         # A lean chain with next to no error has found its components, and need wait no longer.
         cooling = state.hot and not (self.assumptions.lean and state.noise < NEGLIGIBLE)
         state.noise = max(noise, state.noise / policy.COOLING) if cooling else noise
+        state.noise = max(state.noise, self.assumptions.least_noise)
 
     def _draw_hidden(self, threshold: float, rng: np.random.Generator) -> None:
         state, cells = self._state, self._cells

@@ -21,6 +21,7 @@ class Assumptions:
     noise_by_value: bool = False  # lets the noise grow with the value
     heavy_tails: bool = False  # allows for unusual slices
     noise_trust: float = 1.0
+    least_noise: float = 0.0  # a floor on the noise's variance
 
     @property
     def lean(self) -> bool:
@@ -104,6 +105,11 @@ PROGRESS, PATIENCE = 0.97, 12  # a search goes on while its error falls to this 
 SMALL = 10_000
 # Three axes have too few orders to need a search, and more than ten too many.
 ORDERS_TO_ARRANGE = range(4, 11)
+# The longer search, in `faint.py`. Its chain has so broad a prior that no component fades.
+WANDERING = Assumptions("wandering", breadth=100, least_noise=0.5)
+MOST_WANDERING = 3000  # sweeps
+SQUASH = 2  # It fits tanh(SQUASH * value).
+UNMISTAKABLE = 4  # standard errors, since the holdout is asked dozens of times
 
 # Which chains count.
 

@@ -14,6 +14,7 @@ from tensorfill.solver.sampler.ensemble import Ensemble
 from tensorfill.solver.sampler.factorisations.base import Factorisation
 from tensorfill.solver.sampler.factorisations.cp import CP
 from tensorfill.solver.sampler.factorisations.train import Train
+from tensorfill.solver.sampler.faint import faint_start
 from tensorfill.solver.sampler.workspace import Workspace
 from tensorfill.solver.task import Task
 
@@ -33,7 +34,13 @@ class Candidate:
 
 
 def best_train(task: Task, rng: np.random.Generator) -> Candidate:
-    return best_of(task, Train, _train_orders(task, rng), train_limits, rng)
+    best = best_of(task, Train, _train_orders(task, rng), train_limits, rng)
+    if best.found or task.kept.order == 2 or has_mean(task.kept.values) or len(task.kept) > policy.LARGE / 4:
+        return best
+    workspace = Workspace.of(task, task.parameters.axis_order)
+    if (start := faint_start(workspace, limits := train_limits(workspace), rng)) is None:
+        return best
+    return _better(best, run(workspace, workspace.chain_from(start, policy.LEAN, limits, rng)))
 
 
 def best_cp(workspace: Workspace, rank: int | None, rng: np.random.Generator) -> Candidate:
@@ -60,8 +67,9 @@ def best_of(
     usual, other = (HIGH_START, LOW_START) if task.parameters.has_ranks else (LOW_START, HIGH_START)
 
     def better(best: Candidate | None, workspace: Workspace, rank: int) -> Candidate:
-        new = run(workspace, workspace.lean_chain(kind, rank, limits_in(workspace), policy.LEAN, rng))
-        return new if best is None or new.exact or new.error < best.error else best
+        return _better(
+            best, run(workspace, workspace.lean_chain(kind, rank, limits_in(workspace), policy.LEAN, rng))
+        )
 
     best = None
     for order in orders:
@@ -74,6 +82,10 @@ def best_of(
             return best
     assert best is not None
     return best if best.found or has_mean(task.kept.values) else better(best, best.workspace, other)
+
+
+def _better(best: Candidate | None, new: Candidate) -> Candidate:
+    return new if best is None or new.exact or new.error < best.error else best
 
 
 def first_order(task: Task) -> tuple[int, ...]:

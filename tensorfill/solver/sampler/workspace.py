@@ -52,6 +52,12 @@ class Workspace:
         )
         return Chain(self._state(start, assumptions, limits, hot, "search", rng), self.cells)
 
+    def chain_from(
+        self, start: Factorisation, assumptions: Assumptions, limits: Sequence[int], rng: np.random.Generator
+    ) -> Chain:
+        """A chain that searches on from these factors."""
+        return Chain(self._state(start, assumptions, limits, False, "search", rng), self.cells)
+
     def rich_chain(
         self,
         kind: type[Factorisation],
