@@ -16,6 +16,7 @@ from tensorfill.tables.read.time_parts import join_parts, split_parts
 
 Codes = NDArray[np.integer[Any]]
 AGAIN = " (again)"  # after the label of a time that comes twice, when the clocks go back
+_ROWS_AT_ONCE = 1 << 22  # which bounds the temporary arrays of a very long table
 _MOMENT = "%Y-%m-%d %H:%M:%S%.f"
 
 
@@ -143,7 +144,7 @@ def distinct(columns: pl.DataFrame) -> tuple[pl.Series, Integers, Integers]:
         block = codes.slice(start, length).to_numpy()
         rows = np.flatnonzero(first[block] < 0)[::-1]
         first[block[rows]] = start + rows
-        start, length = start + length, 2 * length
+        start, length = start + length, min(2 * length, _ROWS_AT_ONCE)
     in_order = np.argsort(first, kind="stable")[np.count_nonzero(first < 0) :]
     return codes, first[in_order], in_order
 
@@ -151,15 +152,21 @@ def distinct(columns: pl.DataFrame) -> tuple[pl.Series, Integers, Integers]:
 def _code(column: pl.Series) -> pl.Series:
     if isinstance(column.dtype, pl.Categorical):
         return column.to_physical()
-    if column.dtype == pl.UInt32 and cast(int, column.max()) < 4 * len(column):
-        return column
     column = column.to_physical() if column.dtype.is_temporal() else column
+    if column.dtype.is_integer() and not column.has_nulls():
+        lowest, highest = cast(tuple[int, int], (column.min(), column.max()))
+        if lowest >= 0 and highest < 4 * len(column):  # Such numbers are codes already.
+            return column.cast(pl.UInt32)
     if (column.dtype == pl.String or column.dtype.is_numeric()) and (column[1:] > column[:-1]).all():
         return pl.int_range(len(column), dtype=pl.UInt32, eager=True)
     if column.dtype == pl.String:
         return column.cast(pl.Categorical(pl.Categories.random())).to_physical()
     distinct = column.unique()
-    return column.replace_strict(distinct, pl.int_range(len(distinct), dtype=pl.UInt32, eager=True))
+    codes = pl.int_range(len(distinct), dtype=pl.UInt32, eager=True)
+    step = max(_ROWS_AT_ONCE, len(distinct))
+    return pl.concat(
+        column.slice(at, step).replace_strict(distinct, codes) for at in range(0, len(column), step)
+    )
 
 
 def recode(codes: pl.Series, old: Integers, new: Codes) -> Codes:

@@ -48,9 +48,8 @@ class TableGuesser:
         if has_more_to_show:
             sample = self._sample(is_whole=True)
             placed = self._place(sample, guessed := guess_roles(sample, self.options, self.is_new))
-        if (
-            placed.roles.categories and placed.roles.numbers and _has_repeats(placed)
-        ):  # Levels cannot be merged.
+        # Levels cannot be merged.
+        if placed.roles.categories and placed.roles.numbers and _has_repeats(placed):
             placed = self._place(sample, replace(guessed, roles=placed.roles.with_categories([])))
         return placed, sample
 
@@ -105,7 +104,7 @@ class TableGuesser:
         if self.is_new and not self.options.value:
             empty = set(to_leave_empty(sample, roles, frame))
             roles = roles.with_numbers([column for column in roles.numbers if column not in empty])
-        # "" and NA.
+        # The two spare levels are for "" and NA.
         many = [c for c in roles.categories if frame[key(c)].drop_nulls().n_unique() > MOST_LEVELS + 2]
         if many and (self.options.value or many == roles.values):
             problem = f"column {quote(self.table.name(many[0]))} holds text, but more than {MOST_LEVELS} different ones"
