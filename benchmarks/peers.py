@@ -47,9 +47,10 @@ def smurff_estimates(problem: Problem, rank: int, sweeps: int) -> Floats:
 
 
 def teneva_estimates(
-    problem: Problem, ranks: list[int], sweeps: int, ridge: float, seed: int | None
+    problem: Problem, ranks: list[int] | int, sweeps: int, ridge: float, seed: int | None
 ) -> Floats:
     """TT-ALS, from a random start or, with no seed, from its ANOVA start."""
+    ranks = [ranks] * (len(problem.shape) - 1) if isinstance(ranks, int) else ranks
     if seed is None:
         start = teneva.anova(problem.indices, problem.values, r=max(*ranks, 2), seed=0)
     else:

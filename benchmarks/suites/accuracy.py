@@ -22,6 +22,11 @@ _MOST_SCORED, _MOST_DENSE = 100_000, 5_000_000
 
 
 def run() -> Iterator[Row]:
+    for name, problem in problems():
+        yield from _compare(name, problem)
+
+
+def problems() -> Iterator[tuple[str, Problem]]:
     kinetic = datasets.load_kinetic()
     for name, tensor, share in [
         ("COVID-19 serology", datasets.load_covid19_serology().tensor, 0.5),
@@ -30,9 +35,7 @@ def run() -> Iterator[Row]:
         ("Indian Pines, a corner", datasets.load_indian_pines().tensor[:50, :50, ::2], 0.95),
     ]:
         seen = ~np.isnan(tensor)
-        yield from _compare(
-            f"{name}, {share:.0%} hidden", _hide(tensor.shape, np.argwhere(seen), tensor[seen], share)
-        )
+        yield f"{name}, {share:.0%} hidden", _hide(tensor.shape, np.argwhere(seen), tensor[seen], share)
 
 
 def _hide(
@@ -52,8 +55,7 @@ def _compare(name: str, problem: Problem) -> Iterator[Row]:
     estimates = {"SMURFF, rank 60": peers.smurff_estimates(problem, 60, 400)}
     theirs = time.perf_counter() - began
     for rank in (3, 6, 10):
-        ranks = [rank] * (len(problem.shape) - 1)
-        estimates[f"teneva, rank {rank}"] = peers.teneva_estimates(problem, ranks, 20, 1.0, None)
+        estimates[f"teneva, rank {rank}"] = peers.teneva_estimates(problem, rank, 20, 1.0, None)
     if prod(problem.shape) <= _MOST_DENSE:
         estimates |= {
             f"TensorLy CP, rank {rank}": peers.tensorly_estimates(problem, rank) for rank in (3, 6, 12)

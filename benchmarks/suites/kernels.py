@@ -88,9 +88,9 @@ def _threads() -> Iterator[Row]:
 def _queries() -> Iterator[Row]:
     rng, shape = np.random.default_rng(0), (100, 50, 50, 100)
     wanted = rng.integers(shape, size=(1_000_000, 4))
-    for rank in (4, 8, 16):
-        problem = sparse.sampled(sparse.block_tt(shape, [rank] * 3, rng), shape, 200_000, rng)
-        model = problem.fit("block-tt", rank=rank, tt_rank=rank)
+    for ranks in ([4, 2, 2], [8, 8, 8], [16, 16, 16]):
+        problem = sparse.sampled(sparse.block_tt(shape, ranks, rng), shape, 200_000, rng)
+        model = problem.fit("block-tt", rank=ranks[0], tt_rank=ranks[1:])
         cores = [(model.U * model.S)[None], *model.cores]
         theirs = best_time(lambda cores=cores: teneva.get_many(cores, wanted), 2)
         given = f"order 4, ranks {model.report.ranks}"

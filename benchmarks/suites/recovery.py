@@ -5,35 +5,36 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from benchmarks import peers, sparse
+from benchmarks import peers, planted, sparse
 from benchmarks.harness import Row, best_time
 
 RECOVERED = 1e-3
-FEW_CELLS = {3: 4000, 4: 16_000, 5: 100_000, 6: 400_000}
+FEW_CELLS = ((3, 2000), (4, 8000), (4, 12_000), (5, 100_000), (6, 400_000))
 
 
 def run() -> Iterator[Row]:
-    for short_axes, cells in FEW_CELLS.items():
-        shape, errors = (100, *[20] * short_axes), []
-        for seed in range(5):
-            rng = np.random.default_rng(seed)
-            problem = sparse.sampled(
-                sparse.block_tt(shape, [4, *[2] * (short_axes - 1)], rng), shape, cells, rng
-            )
-            errors.append(problem.rmse(problem.fit().predict(problem.hidden_indices)))
-        given = f"100 x 20^{short_axes}, {cells:,} cells"
-        yield Row(
-            "auto: second worst error of 5 seeds",
-            "Python",
-            given,
-            sorted(errors)[-2],
-            "recovered",
-            RECOVERED,
-            1,
-            "",
-        )
+    for short_axes, cells in FEW_CELLS:
+        shape, ranks = (100, *[20] * short_axes), [4, *[2] * (short_axes - 1)]
+        problems = (sparse.sampled(sparse.block_tt(shape, ranks, rng), shape, cells, rng) for rng in _seeds())
+        errors = [problem.timed()[0] for problem in problems]
+        yield _failures(f"a train of 100 x 20^{short_axes}, {cells:,} cells", errors)
+    tensors = (
+        planted.Planted.of(planted.tucker((50, 50, 20), (7, 8, 9), rng), 0.05, rng) for rng in _seeds()
+    )
+    yield _failures(
+        "Tomioka's tensor, 5% of its cells", [each.error(planted.dense(each.fit("auto"))) for each in tensors]
+    )
     for shape, ranks in [((100, 20, 20, 20), [4, 2, 2]), ((50, 50, 50, 50), [4, 4, 4])]:
         yield _against_teneva(shape, ranks)
+
+
+def _seeds() -> list[np.random.Generator]:
+    return [np.random.default_rng(seed) for seed in range(100, 105)]
+
+
+def _failures(given: str, errors: list[float]) -> Row:
+    failed = sum(error > RECOVERED for error in errors)
+    return Row("auto: seeds not recovered", "Python", given, failed, "all the seeds", len(errors), 1 / 5, "")
 
 
 def _against_teneva(shape: tuple[int, ...], ranks: list[int]) -> Row:

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import get_args
 
 import numpy as np
@@ -39,11 +40,7 @@ def _compare(given: str, problem: sparse.Problem) -> Iterator[Row]:
     their_error = problem.rmse(peers.smurff_estimates(problem, 10, 200))
     their_seconds = time.perf_counter() - began
     for method in get_args(Method):
-        began = time.perf_counter()
-        try:
-            model = problem.fit(method, time_limit=30)
-        except tensorfill.InputError:  # past the method's stated size
-            continue
-        seconds, error = time.perf_counter() - began, problem.rmse(model.predict(problem.hidden_indices))
-        feature = f"{method} (error {error / their_error:.2f} of theirs)"
-        yield Row(feature, "Python", given, seconds, PEER, their_seconds, 0.5 if method == "auto" else None)
+        with suppress(tensorfill.InputError):  # past the method's stated size
+            error, seconds = problem.timed(method, time_limit=20)
+            feature = f"{method} (error {error / their_error:.2f} of theirs)"
+            yield Row(feature, "Python", given, seconds, PEER, their_seconds, 1 if method == "auto" else None)

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -10,7 +11,8 @@ import statsmodels.datasets as statsmodels
 from sklearn import datasets as sklearn
 
 import tensorfill
-from benchmarks.harness import Row
+from benchmarks import families
+from benchmarks.harness import Row, best_time
 from benchmarks.table_peers import PEERS
 from tensorfill.core.arrays import Mask
 
@@ -27,6 +29,16 @@ def run() -> Iterator[Row]:
         ours = theirs.pop("ours")
         best = min(theirs, key=theirs.__getitem__)
         yield Row(family, "Python", name, ours, best, theirs[best], 1.02, "" if family == "panel" else "sd")
+    for family, name, truth in _tables():
+        if family == "records":
+            yield _race(name, truth.mask(_hidden(family, truth.shape, 0)))
+    for cells in (10_000, 100_000):
+        yield _race(f"generated records, {cells:,} cells", families.records(cells).select_dtypes("number"))
+
+
+def _race(name: str, table: pd.DataFrame) -> Row:
+    ours, theirs = (best_time(partial(fill, table), 1) for fill in (_ours, PEERS["records"]["missForest"]))
+    return Row("impute", "Python", name, ours, "missForest", theirs, 1 / 5)
 
 
 def _ours(table: pd.DataFrame) -> pd.DataFrame:
