@@ -42,8 +42,8 @@ def test_the_intervals_together_are_neither_narrow_nor_wide():
 @pytest.mark.parametrize(
     ("make", "share"),
     [
-        (lambda seed: random_train((100, 20, 20, 20), [4, 2, 2], seed), 0.006),
-        (lambda seed: random_tucker((50, 50, 20), (7, 8, 9), seed), 0.075),
+        (lambda seed: random_train((100, 20, 20, 20), [4, 2, 2], seed), 0.0025),
+        (lambda seed: random_tucker((50, 50, 20), (7, 8, 9), seed), 0.05),
     ],
     ids=["train", "tucker"],
 )

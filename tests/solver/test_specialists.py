@@ -40,7 +40,7 @@ def test_dynamics_see_across_gaps_in_which_every_sensor_is_down(width):
     assert (model.report.verdict, share(model, "dynamics") > 0.8) == ("good", True)
     lower, upper = model.interval(np.argwhere(hidden))
     assert np.mean((lower < truth.to_numpy()[hidden]) & (truth.to_numpy()[hidden] < upper)) > 0.8
-    assert np.mean(upper - lower) < 6 * model.report.holdout.rmse
+    assert np.mean(upper - lower) < 5 * model.report.holdout.rmse
 
 
 def test_an_interval_widens_towards_the_middle_of_a_gap():

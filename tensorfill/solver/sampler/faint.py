@@ -4,6 +4,7 @@ An ordinary chain then fits the largest values by chance, and stays stuck. This 
 value's sign, and is kept noisy, so it wanders until it meets the structure.
 """
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -17,21 +18,20 @@ from tensorfill.solver.sampler.factorisations.train import Train
 from tensorfill.solver.sampler.workspace import Workspace
 
 
-def faint_start(workspace: Workspace, limits: list[int], rng: np.random.Generator) -> Train | None:
-    """A train that agrees with the holdout beyond chance, if one turns up within the budget."""
+def faint_starts(workspace: Workspace, limits: list[int], rng: np.random.Generator) -> Iterator[Train]:
+    """The trains that agree with the holdout beyond chance, for as long as the budget lasts."""
     task, kept = workspace.task, workspace.task.kept
     if len(task.held) < ENOUGH:
-        return None
+        return
     kept, held = (replace(each, values=np.tanh(policy.SQUASH * each.values)) for each in (kept, task.held))
     kept, held = (replace(each, values=each.values / (rms(kept.values) or 1)) for each in (kept, held))
     squashed = Workspace.of(replace(task, kept=kept, held=held))
     start = Train.from_the_spectrum(kept, Train.ranks_at(LOW_START, kept.shape, limits), rng)
     chain = squashed.chain_from(start, policy.WANDERING, limits, rng)
     ensemble, rounds = Ensemble([chain], squashed, 2 * policy.STRIDE), FEW // 2
-    sweeps = min(workspace.effort.seconds / start.sweep_seconds(len(kept)), policy.MOST_WANDERING)
+    sweeps = min(2 * workspace.effort.seconds / start.sweep_seconds(len(kept)), policy.MOST_WANDERING)
     while chain.sweeps < sweeps and ensemble.members and not task.monitor.limit_reached(SEARCH_END):
         estimates = held.values - squashed.gauge.held_errors(ensemble.mean_of("search", rounds, SEARCH_END))
         products = held.values * np.tanh(policy.SQUASH * estimates)
         if products.sum() > policy.UNMISTAKABLE * np.linalg.norm(products):
-            return Train(chain.factors.arrays())
-    return None
+            yield Train(chain.factors.arrays())

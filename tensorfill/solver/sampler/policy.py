@@ -107,7 +107,7 @@ SMALL = 10_000
 ORDERS_TO_ARRANGE = range(4, 11)
 # The longer search, in `faint.py`. Its chain has so broad a prior that no component fades.
 WANDERING = Assumptions("wandering", breadth=100, least_noise=0.5)
-MOST_WANDERING = 3000  # sweeps
+MOST_WANDERING, MOST_FAINT_STARTS = 4000, 4  # its sweeps, and the lean chains that may go on from it
 SQUASH = 2  # It fits tanh(SQUASH * value).
 UNMISTAKABLE = 4  # standard errors, since the holdout is asked dozens of times
 

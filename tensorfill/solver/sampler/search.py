@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
 
@@ -14,7 +15,7 @@ from tensorfill.solver.sampler.ensemble import Ensemble
 from tensorfill.solver.sampler.factorisations.base import Factorisation
 from tensorfill.solver.sampler.factorisations.cp import CP
 from tensorfill.solver.sampler.factorisations.train import Train
-from tensorfill.solver.sampler.faint import faint_start
+from tensorfill.solver.sampler.faint import faint_starts
 from tensorfill.solver.sampler.workspace import Workspace
 from tensorfill.solver.task import Task
 
@@ -38,9 +39,13 @@ def best_train(task: Task, rng: np.random.Generator) -> Candidate:
     if best.found or task.kept.order == 2 or has_mean(task.kept.values) or len(task.kept) > policy.LARGE / 4:
         return best
     workspace = Workspace.of(task, task.parameters.axis_order)
-    if (start := faint_start(workspace, limits := train_limits(workspace), rng)) is None:
-        return best
-    return _better(best, run(workspace, workspace.chain_from(start, policy.LEAN, limits, rng)))
+    limits = train_limits(workspace)
+    for start in islice(faint_starts(workspace, limits, rng), policy.MOST_FAINT_STARTS):
+        if (
+            best := _better(best, run(workspace, workspace.chain_from(start, policy.LEAN, limits, rng)))
+        ).found:
+            break
+    return best
 
 
 def best_cp(workspace: Workspace, rank: int | None, rng: np.random.Generator) -> Candidate:
