@@ -85,7 +85,7 @@ class Model:
 
     @property
     def axes(self) -> tuple[Axis, ...] | None:
-        """Their names and labels, unless the cells came as bare indices."""
+        """The axes' names and labels, or None if the cells came as bare indices."""
         axes = self.observations.axes
         return axes if any(axis.name or axis.labels for axis in axes) else None
 
@@ -185,7 +185,7 @@ class Model:
         return Model.of(solver.update(old, cells, parameters, on_progress), parameters)
 
     def parameters_for(self, shape: Sequence[int]) -> Parameters:
-        """Its own, with any `fold` made long enough for that larger shape."""
+        """The model's parameters, with any `fold` made long enough for that larger shape."""
         if not self.parameters.fold:
             return self.parameters
         return self.parameters.model_copy(

@@ -99,7 +99,7 @@ def _rest_of_query(request: Request) -> list[tuple[str, str]]:
 
 
 def _sign_in_page(request: Request, message: str) -> Response:
-    """Its form carries the link's query on, so that a shared cell or comparison is not lost."""
+    """The sign-in page. Its form carries the link's query on, so that a shared cell or comparison is not lost."""
     kept = "".join(
         f'<input type="hidden" name="{escape(name)}" value="{escape(value)}">'
         for name, value in _rest_of_query(request)

@@ -82,7 +82,7 @@ class Watcher:
                 news.clear()
 
     async def batch_after(self, job_id: str, feed: Feed, after: int) -> Batch:
-        """From memory for a stream that keeps up, and from the database for one that is behind."""
+        """The next events. They come from memory if the stream keeps up, and from the database if it is behind."""
         for batch in reversed(feed.recent):
             if batch.after == after:
                 return batch

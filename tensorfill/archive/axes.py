@@ -59,7 +59,7 @@ def decode_axes(arrays: Stored, shape: Sequence[int]) -> tuple[Axis, ...]:
 
 
 def axes_of_version_1(old: Stored, shape: Sequence[int], facts: Mapping[str, Any]) -> tuple[Axis, ...]:
-    """It kept the facts apart from the labels, and stored no axes for bare indices."""
+    """The axes of a version 1 file, which kept their facts apart from their labels, and none for bare indices."""
     axes = decode_axes(old, shape) if "axis_labels" in old else (Axis(),) * len(shape)
     return tuple(
         replace(

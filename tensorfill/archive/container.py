@@ -93,7 +93,7 @@ def read(file: File, format: Format) -> Iterator[Stored]:
 
 
 def with_arrays(arrays: Stored, more: Arrays) -> Stored:
-    """For a migration. It leaves the others unread."""
+    """Add arrays to a stored file's, as a migration does, without reading the others."""
     return ChainMap(more, arrays)  # type: ignore[arg-type]
 
 

@@ -83,7 +83,7 @@ class StoredModel:
 
 
 def write_factors(file: File, estimator: Estimator, components: Mapping[str, Floats]) -> None:
-    """With a link, the factors mean something else, so such a file has the next version and says which links."""
+    """Write the factors file. Links change what the factors mean, so a file with any gets the next version."""
     quantities, links = estimator.quantities, {}
     if quantities.has_links:
         names = np.select(
@@ -253,7 +253,7 @@ def _from_version_1(old: Stored) -> Stored:
 
 
 def _needs_of_version_1(old: Stored, report: Any, parameters: Any) -> dict[str, list[str]]:
-    """It has no list, but its report and parameters show what the fit made."""
+    """The arrays that a version 1 file must have. It has no list, so they follow from its report and parameters."""
     edges = len(old.get("axis_order", ())) - 1
     needs = {
         "train": ["U", "S", "axis_order", *(f"core_{number}" for number in range(edges))],

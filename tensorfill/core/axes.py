@@ -103,7 +103,7 @@ class Axis:
         )
 
     def clock_times(self, indices: Integers | Indices) -> NDArray[np.datetime64]:
-        """Of a time axis's slices. Where a label names a zone, it is the time on that zone's clock."""
+        """The times of these slices. Where a label names a zone, it is the time on that zone's clock."""
         assert self.instants is not None
         offsets = [_offset(self.label(index)) for index in indices.tolist()]
         return (self.instants[indices] + np.array(offsets, np.int64)).astype("datetime64[us]")
@@ -181,7 +181,7 @@ def find_axis(axes: Sequence[Axis], wanted: int | str, argument: str = "axis") -
 
 
 def fixed_slices(axes: Sequence[Axis], shape: Sequence[int], fixed: Mapping[Any, Any]) -> dict[int, int]:
-    """From axes by name or number, and slices by index or else by label, to numbers and indices."""
+    """Turn {axis: slice} into {axis number: index}. An axis may be named, and a slice may be given by its label."""
     found = {}
     for name, given in fixed.items():
         axis, size = axes[number := find_axis(axes, name, "fixed")], shape[number]

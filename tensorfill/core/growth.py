@@ -39,7 +39,7 @@ def next_instants(axis: Axis, number: int) -> Integers:
 
 
 def grown(axis: Axis, size: int, new_size: int, labels: Sequence[str] | None = None) -> Axis:
-    """With more slices at its end. Unless they are given, their labels go on as times, as numbers or as a count."""
+    """The axis with more slices at its end. Their labels are given, or go on as times, as numbers or as a count."""
     if (added := new_size - size) == 0:
         return axis
     instants = None if axis.instants is None else np.append(axis.instants, next_instants(axis, added))
@@ -96,7 +96,7 @@ def joined_axis(old: Axis, size: int, new: Axis, new_size: int) -> tuple[Axis, I
 
 
 def _with_features_of(axis: Axis, new: Axis, rows: Integers) -> Axis:
-    """Its last slices are those `rows` of another axis, whose features match its own by name."""
+    """Give the axis's last slices the features of those `rows` of another axis. Features are matched by name."""
     if axis.features is None or new.features is None:
         return axis
     features = axis.features.copy()
@@ -180,7 +180,7 @@ def with_cells(old: Observations, new: Observations) -> Observations:
 
 
 def with_features(cells: Observations, features: Mapping[str, Any]) -> Observations:
-    """With the parameter `features` on its axes, in place of any that they had. With none at all, they have none."""
+    """Put the parameter `features` on the cells' axes, in place of any that they had. An empty one clears them."""
     axes = list(cells.axes) if features else [replace(axis, features=None) for axis in cells.axes]
     for name, rows in features.items():
         axis, size = axes[number := find_axis(axes, name, "features")], cells.shape[number]

@@ -140,7 +140,7 @@ def _categories(
 def _estimator(
     start: Start, train: BlockTT, fold: Fold, learnt: Calibration, inherited: Calibration | None
 ) -> Estimator:
-    """With what the holdout taught and, where it taught nothing, what an earlier model had."""
+    """Build the estimator from what the holdout taught or, where it taught nothing, from an earlier model."""
     standard, quantities, weights = start.numbers.cells, start.quantities, learnt.correction_weights
     if inherited is not None:
         weights = inherited.correction_weights if weights is None else weights

@@ -44,7 +44,7 @@ class Task:
 
     @staticmethod
     def plain(cells: Observations) -> Task:
-        """For work outside a fit, which has no limits and reports no progress."""
+        """A task for work outside a fit, which has no limits and reports no progress."""
         parameters = Parameters.model_validate({})
         return Task.without_holdout(cells, parameters, Monitor(parameters, None))
 

@@ -41,7 +41,7 @@ class Database:
         )
 
     def __str__(self) -> str:
-        """Its address, with no password."""
+        """The database's address, with no password."""
         return self.engine.url.set(query={}).render_as_string()
 
     @contextmanager

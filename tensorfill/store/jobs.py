@@ -165,7 +165,7 @@ class Jobs:
             return [JobSummaryRecord.model_validate(row) for row in rows], _count(connection, *conditions)
 
     def count(self, status: Status) -> int:
-        """Over all owners."""
+        """The number of such jobs, over all owners."""
         with self._database.read() as connection:
             return _count(connection, jobs.c.status == status)
 

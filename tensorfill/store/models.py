@@ -79,7 +79,7 @@ class Models:
             return None
 
     def key(self, owner: str, job_id: str) -> str:
-        """Of the model file, or else the error that says why there is none."""
+        """The key of the job's model file. If there is none, this raises the error that says why."""
         status, attempt = self._jobs.state(owner, job_id)
         if status in UNFINISHED:
             raise ConflictError(f"The job has not finished: it is {status}. Watch its events, or ask later.")

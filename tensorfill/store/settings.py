@@ -81,7 +81,7 @@ class Settings(BaseSettings):
 
     @property
     def scratch_dir(self) -> Path:
-        """For files that last one request. The sweeper removes those that a crash leaves."""
+        """A folder for files that last one request. The sweeper removes those that a crash leaves."""
         return self.data_dir / "scratch"
 
     @property

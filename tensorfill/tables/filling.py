@@ -56,7 +56,7 @@ def _drawn(model: Model, number: int, indices: Indices, _: float | None) -> Answ
 
 
 def _without(suspects: Suspects, filler: Filler, placed: Source) -> tuple[Filler, Source]:
-    """Their cells become gaps, which get what was expected of them."""
+    """Turn the suspects' cells into gaps, which are filled with what was expected of them."""
     keys, cells, others = hash_cells(suspects.indices), filler.observations, filler.answer
     order = np.argsort(keys)
 
@@ -119,7 +119,7 @@ def _with_horizon(filler: Filler, placed: Source, model: Model, steps: int) -> t
 
 
 def _longer(read: ReadAxis, axis: Axis, steps: int) -> ReadAxis:
-    """Its new labels are spelled as its last ones are."""
+    """The axis with `steps` more labels, spelled as its last ones are."""
     cells = read.cells
     if cells is not None:
         texts = _spelled(read, axis, steps) or [pl.Series(axis.labels[read.size :] if axis.labels else [])]
@@ -169,7 +169,7 @@ def _longer_array(placed: PlacedArray, number: int, axis: Axis, steps: int) -> P
 
 
 def _with_every_label(filler: Filler, placed: Placed, match: Match) -> tuple[Filler, Placed]:
-    """So that a new slice gets a row for each of its cells, and not only for those whose labels it came with."""
+    """Add the model's other labels to the table, so that a new slice gets a row for each of its cells."""
     row_axes, lookups, cells = list(placed.row_axes), list(match.lookups), match.cells
     indices, axes, shape = cells.indices.copy(), list(cells.axes), list(cells.shape)
     for number, read in enumerate(placed.row_axes):

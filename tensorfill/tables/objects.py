@@ -82,7 +82,7 @@ def save_object(data: Any, folder: Path) -> Path:
 
 
 def _is_a(data: object, qualified_name: str) -> bool:
-    """Without importing the library: whoever has one of its objects has done that."""
+    """Check an object's type without importing its library. Whoever has such an object has imported it already."""
     library, name = qualified_name.rsplit(".", 1)
     return library in sys.modules and isinstance(data, getattr(sys.modules[library], name))
 

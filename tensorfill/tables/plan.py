@@ -57,7 +57,7 @@ class GridPlan(_Decided):
 
 
 class SourcePlan(_Decided):
-    """From a file to a table or an array."""
+    """How to get from a file to a table or an array."""
 
     format: str
     encoding: str | None = None

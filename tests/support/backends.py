@@ -1,4 +1,4 @@
-"""Redis, PostgreSQL, PgBouncer an S3 server and nginx."""
+"""Redis, PostgreSQL, PgBouncer, an S3 server and nginx."""
 
 import json
 import os

@@ -27,5 +27,5 @@ def compressed(name: str) -> bytes:
 
 @cache
 def assets_url() -> str:
-    """It changes with any file, so browsers may keep them for ever, and never mix two versions."""
+    """An address that changes with any file, so browsers may cache the files for ever and never mix two versions."""
     return f"/static/dashboard/{hashlib.sha256(b''.join(assets().values())).hexdigest()[:12]}"

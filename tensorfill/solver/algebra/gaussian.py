@@ -88,7 +88,7 @@ class Posterior:
         return noise
 
     def variances(self) -> Floats:
-        """Of each cell of the table."""
+        """The variance of each cell of the table. It is 0 for an observed cell."""
         starts, inverse, table = self.gaps.starts, self._band.copy(), np.zeros_like(self.mean)
         skyline.invert(inverse, starts, np.empty(np.diff(starts).max(initial=0)))
         table.ravel()[self.gaps.places] = inverse[starts[:-1]].clip(0)

@@ -12,7 +12,7 @@ _HORIZON = 200  # sweeps at the present pace, within which a goal must be in rea
 
 
 def nearest_cp(terms: Sequence[Term], start: Term, tolerance: float) -> list[Floats]:
-    """At most `start`'s rank, less each component whose loss moves it by an RMS under `tolerance`."""
+    """The nearest CP model of at most `start`'s rank. A component with an RMS effect under `tolerance` is dropped."""
     shape = [len(array) for array in start.arrays]
     whole = [
         np.hstack([term.arrays[axis] for term in terms], dtype=float) / size**0.5

@@ -36,7 +36,7 @@ def ridge_fit(moments: Floats, regressors: Floats, targets: Floats, price: float
 
 
 def shrunk_covariance(moments: Floats, count: float, most: float = np.inf) -> Floats:
-    """Drawn towards its diagonal, so that each variable is best predicted from the others. `count` is of all rows."""
+    """A covariance, drawn towards its diagonal so that each variable is best predicted. `count` is of all rows."""
     scales = np.sqrt(np.abs(moments.sum(0).diagonal()) + count * LEAST_VARIANCE)
     blocks = moments / np.outer(scales, scales)
     whole, losses = blocks.sum(0), np.zeros((len(_SHRINKAGES), len(scales)))

@@ -44,7 +44,7 @@ class Term:
         return np.tensordot(carry, array, (1, 1)).reshape(-1, array.shape[2])
 
     def close(self, carry: Floats) -> Floats:
-        """The same through the last axis, summed and weighted: rows of carry x slices."""
+        """As `extend`, through the last axis, and then summed and weighted: rows of carry x slices."""
         array = self.arrays[-1]
         return self.weight * carry @ array.reshape(len(array), -1).T
 

@@ -122,7 +122,7 @@ class _Group:
         return np.asarray((moved + self.latest.posterior.deviates(rng)) / self.deviations)
 
     def values(self, gaps: Integers, scores: Floats) -> Floats:
-        """Its own, in standard units."""
+        """The Gaussian's own values for these gaps at these scores, in standard units."""
         columns = self.latest.posterior.gaps.places[gaps] % len(self.scaling.means)
         scaled = self.means[gaps] + scores * self.deviations[gaps]
         return self.scaling.of_columns(columns).back(scaled, np.zeros(len(gaps))).means

@@ -74,7 +74,7 @@ class _Case:
             (np.abs(level.values - (low + high) / 2) > high - low) & (high > low) & self._is_judged
         )
         self.runs = screening.stuck_runs(level, quantities.kinds, quantities.bounds, chance=np.inf)
-        # Whatever a witness says.
+        # These runs count as stuck, whatever a witness says.
         self._is_stuck = screening.stuck_runs(level, quantities.kinds, quantities.bounds) > 0
 
     def in_users_units(self, standard: Floats) -> Floats:
@@ -108,7 +108,7 @@ class _Case:
         return np.asarray(np.where(self.runs > 0, worst[self.runs], odd) * self._is_judged)
 
     def _quantile(self, ratios: Floats, rows: Mask, share: float) -> Floats:
-        """For each cell, that of its quantity. One with few cells borrows from the others."""
+        """For each cell, a quantile of its quantity's ratios. A quantity with few cells borrows from the others."""
         own = (counts := np.bincount(self._column[rows], minlength=self._count)) / (counts + MANY / 2)
         found = quantiles_by(self._column[rows], ratios[rows], self._count, share) + NEGLIGIBLE
         return np.asarray(found**own * (np.quantile(ratios[rows], share) + NEGLIGIBLE) ** (1 - own))[
@@ -133,7 +133,7 @@ def _worst_nearby(cells: Observations, odd: Floats, hidden: Mask) -> Mask:
 def _best_witness(
     estimator: Estimator, memory: Memory | None, cells: Observations, hidden: Mask, seed: int
 ) -> tuple[Witness, tuple[Floats, Floats]]:
-    """With its first testimony."""
+    """The witness that estimates the cells best, and its first estimates."""
     low_rank = estimator.low_rank(cells.indices)
     sizes = np.full(len(cells), np.median(np.abs(cells.values - low_rank)))
     if estimator.intervals is not None:

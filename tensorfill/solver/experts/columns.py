@@ -71,7 +71,7 @@ class Scaling:
 
 
 def _warped(values: Floats) -> Floats:
-    """Below 0 it goes on as a straight line."""
+    """log(1 + x), which goes on as a straight line below 0."""
     return np.log1p(values, where=values > 0, out=values.copy())
 
 
@@ -83,7 +83,7 @@ def _skewness(rows: Floats) -> Floats:
 
 
 def known_columns(table: Floats) -> Integers:
-    """Those with enough cells to learn from."""
+    """The columns that have enough cells to learn from."""
     return np.flatnonzero(np.sum(~np.isnan(table), (0, 1)) >= FEW / 2)
 
 

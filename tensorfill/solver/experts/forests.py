@@ -18,7 +18,7 @@ _RANDOM_NUMBERS = 4093  # for each tree
 
 @dataclass(frozen=True)
 class Forest:
-    """Its estimate is `start` plus each tree's mean."""
+    """Trees whose estimate is `start` plus the value of each tree's leaf."""
 
     start: Floats
     trees: list[Tree]
@@ -32,7 +32,7 @@ class Forest:
         most_rows: int,
         rng: np.random.Generator,
     ) -> Forest:
-        """With more than `most_rows` rows, each tree sees a sample of them."""
+        """A forest of equal votes. With more than `most_rows` rows, each tree sees a sample of them."""
         table, start = _as_table(features), targets.mean(0)
         shares, growth = (
             ((targets - start) / _TREES).astype(np.float32, order="C"),

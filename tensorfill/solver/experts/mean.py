@@ -11,7 +11,7 @@ from tensorfill.solver.measures import CLEAR, slice_moments
 
 class Mean:
     def fit(self, cells: Observations, split: Split) -> Trial[Floats]:
-        """It sees the held cells too, which can only make it a harder rival."""
+        """Each quantity's mean. It sees the held cells too, which can only make it a harder rival."""
         column, count = cells.quantity_column()
         counts, means, deviations = slice_moments(column, cells.values, count)
         # A mean costs the train a rank, which one that may as well be zero is not worth.

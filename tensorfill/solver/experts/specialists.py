@@ -70,7 +70,7 @@ class Specialists:
     def consult_again(
         self, names: Sequence[str], numbers: Observations, categories: Observations
     ) -> Consultation | None:
-        """With no holdout: those that an earlier fit consulted, if they all suit this table."""
+        """Consult the specialists that an earlier fit did, with no holdout. None if they do not all suit this table."""
         experts = self._experts(table := self.panel.table(numbers, categories))
         if list(experts) != [name for name in names if name not in TREES]:
             return None

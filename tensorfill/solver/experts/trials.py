@@ -123,7 +123,7 @@ class Trials:
         return _LESSER_EFFORT if adds else _MINOR_EFFORT
 
     def _estimates(self, quantities: Quantities, fold: Fold) -> Floats:
-        """Of the held cells, in standard units."""
+        """A rough fit's estimates of the held cells, in standard units."""
         if (key := (quantities, fold)) not in self._known:
             self._known[key] = self._fitted(quantities, fold)
         return self._known[key]

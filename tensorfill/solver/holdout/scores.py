@@ -51,7 +51,7 @@ def number_contest(
     rules: Mapping[str, Floats],
     ratios: Floats,
 ) -> Contest:
-    """In standard units. The first of the `rules` is the mean. `ratios` are the errors over those expected."""
+    """Compare the fit with the `rules`, whose first is the mean. `ratios` are the errors over those expected."""
     (column, count), indices, table = held.quantity_column(), held.indices, np.array(list(rules.values()))
     losses = [
         np.bincount(column, quantities.shortest(indices, held.values - row) ** 2, count) for row in table

@@ -51,7 +51,7 @@ class Split:
 
     @cached_property
     def parts(self) -> Integers:
-        """Of each held cell, for `cross_fit`."""
+        """The part that each held cell is in, for `cross_fit`."""
         return parts_of(self.gaps)
 
 
@@ -110,7 +110,7 @@ def _with_the_excluded(cells: Observations) -> Observations:
 
 
 def _without_empty_quantities(cells: Observations) -> Observations:
-    """They cannot be imitated, and must change nothing for the others."""
+    """Leave out the quantities that have no cell. Their gaps cannot be imitated, and must not affect the others."""
     column, count = cells.quantity_column()
     if (axis := cells.quantity_axis) is None or (used := np.bincount(column, minlength=count) > 0).all():
         return cells

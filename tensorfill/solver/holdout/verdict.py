@@ -41,7 +41,7 @@ def verdicts(contest: Contest, count: int) -> list[Verdict]:
 
 
 def _beats(logs: Floats, variances: Floats) -> Mask:
-    """Clearly, by its own cells or with what the others lend. Nothing that they lend turns a loss into a win."""
+    """Whether each quantity clearly wins, alone or with the others' evidence. That evidence cannot undo a loss."""
     alone, together = (
         (each < np.log(_BETTER)) & (each + CLEAR * np.sqrt(doubt) < 0)
         for each, doubt in ((logs, variances), shrunk(logs, variances))

@@ -26,5 +26,5 @@ def best_weights(
 
 
 def tamed(errors: Floats) -> Floats:
-    """The same, less the power of a few cells that all miss badly."""
+    """The errors, scaled down at the few cells that every estimate misses badly, so those cannot decide alone."""
     return errors * tempered(np.median(np.abs(errors), 0))

@@ -28,7 +28,7 @@ _OPTIONS = {
 def _cache_folder() -> Path | None:
     """A folder for this very source. Numba notices a change to a kernel's file, but not to what it inlines."""
     own = Path(__file__).parent
-    # The last has constants that they use.
+    # The kernels also use constants from `observations`.
     sources = [
         *sorted(own.glob("*.py")),
         Path(observations.__file__),

@@ -29,7 +29,7 @@ class Growth(NamedTuple):
 
 @kernel
 def grow(table: Singles, targets: Singles, rows: Indices, growth: Growth, random: Singles) -> Tree:
-    """From these `rows`, which it reorders. `random` holds uniform numbers, and is read round and round."""
+    """Grow a tree on these `rows`, which get reordered. `random` holds uniform numbers, and is read in a circle."""
     size = 2 * min(len(rows) // growth.least_rows + 1, 1 << growth.most_depth)
     children, features, cuts = np.zeros(size, np.int32), np.zeros(size, np.int32), np.zeros(size, np.float32)
     means, spans = np.zeros((size, targets.shape[1]), np.float32), np.zeros((size, 3), np.int32)
@@ -105,7 +105,7 @@ def _try_cuts(
 def _best_cut(
     scratch: Singles, rows: int, growth: Growth, random: Singles, drawn: int, order: Indices
 ) -> int:
-    """Among some features that are not constant here. -1 if none of them leaves enough rows on both sides."""
+    """The feature to split on, among a few at random. -1 if none leaves enough rows on both sides."""
     count = 0
     for feature in range(scratch.shape[1]):
         order[count] = feature

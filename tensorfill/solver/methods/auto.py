@@ -83,7 +83,7 @@ def _long_run(task: Task, lean: list[search.Candidate], rng: np.random.Generator
 
 
 def _robust_chain(workspace: Workspace, rng: np.random.Generator) -> list[Chain]:
-    """One, if the values have spikes."""
+    """A list with one robust chain if the values have spikes, and otherwise an empty one."""
     values = workspace.cells.values[:: len(workspace.cells) // policy.LARGE + 1]
     is_spiky = np.mean(((values - values.mean()) ** 2) ** 2) > policy.SPIKY * values.var() ** 2
     return [search.cp_chain(workspace, None, policy.ROBUST, rng)] if is_spiky else []

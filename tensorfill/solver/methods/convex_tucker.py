@@ -88,7 +88,7 @@ class _Admm:
         )
 
     def run(self, shrinkage: float, tolerance: float, most: int, final: bool) -> StopReason:
-        # Which gives zero as surely as any higher.
+        # Past this cap, a higher shrinkage would give zero just the same.
         shrinkage = min(shrinkage, 100 * self.largest_singular_value)
         for _ in range(most):
             before, U = self._W, self._leading_vectors()

@@ -68,7 +68,7 @@ def _affordable_ranks(workspace: Workspace) -> list[int]:
 
 
 def _as_tucker(mean: Posterior) -> Solution:
-    """It is rounded twice, to a train and to Tucker's form."""
+    """Round the chains' mean to a train, and then to Tucker's form."""
     train, back = rounded(mean, [MOST_EDGE_RANK] * (len(mean.order) - 1)), np.argsort(mean.order)
     ranks = tucker_ranks([mean.effort.shape[place] for place in back], mean.parameters.rank)
     if mean.lean_alone and mean.leader is not None:

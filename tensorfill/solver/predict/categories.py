@@ -108,7 +108,7 @@ def learn(cells: Divided, levels: Levels, advice: Advice | None) -> tuple[Floats
 
 
 def of_specialists_alone(weights: Floats) -> Floats:
-    """For new rows, which are not known to neighbour any."""
+    """The weights with the neighbours' left out. New rows are not known to neighbour any."""
     own: Floats = weights * (np.arange(weights.shape[1]) != 1) + 1e-9
     own /= own.sum(1, keepdims=True)
     return own

@@ -146,7 +146,7 @@ def _may_help(cells: Observations, axis: int) -> bool:
 
 
 def _fibres_through(held: Observations, kept: Observations, residuals: Floats, axis: int) -> Fibres:
-    """Those that have a held cell, and by chance a few more. Sorting all would be most of a large fit's judging."""
+    """The fibres that hold a held cell, and by chance a few more. Sorting all would be slow in a large fit."""
     if len(kept) < FEW * PLENTY:
         return Fibres(kept, residuals, axis)
     is_wanted, shift = np.zeros(1 << _FILTER_BITS, bool), np.uint64(64 - _FILTER_BITS)

@@ -106,7 +106,7 @@ class Estimator:
         return replace(self, intervals=intervals)
 
     def listed(self, recipe: Recipe, advice: Advice) -> Estimator:
-        """The same, with the specialists' advice mixed into its gaps."""
+        """This estimator, with the specialists' advice mixed into its gaps."""
         quantities, cells = self.quantities, self.standard
         experts = self._experts
 
@@ -179,7 +179,7 @@ class Estimator:
         return self._index.rows(indices)
 
     def unbounded(self, indices: Indices, linked: Floats) -> Floats:
-        """From the link's scale to an answer, which may still lie beyond a bound."""
+        """Turn values on the link's scale into answers, which may still lie beyond a bound."""
         values = self._shifted(indices, linked)
         return values if self.readout is None else read_out(self.readout, self.quantities, indices, values)
 

@@ -51,7 +51,7 @@ class Intervals:
         return self._summed(self.unknown, indices) if self.unknown.any() else np.zeros(len(indices))
 
     def grown(self, old: Observations, cells: Observations) -> Intervals:
-        """For more `cells`, on axes that may be longer. A new slice is as noisy as most, and as sparse as it is."""
+        """The intervals for more `cells`, on axes that may be longer. A new slice gets the median noise."""
         tables: list[list[Floats]] = [[], [], []]
         for axis, (start, size, new_size) in enumerate(zip(self.starts, old.shape, cells.shape, strict=True)):
             noise, sparsity, unknown = (
@@ -76,7 +76,7 @@ class Intervals:
         return [np.ones(len(indices)), noise, np.log1p(sparsity), log_size(estimates), *local]
 
     def with_unknown(self, axis: int, variances: Floats) -> Intervals:
-        """With more variance in each slice of one axis."""
+        """The same intervals, with more variance in each slice of one axis."""
         unknown = self.unknown.copy()
         unknown[self.starts[axis] :][: len(variances)] += variances
         return replace(self, unknown=unknown)
@@ -150,7 +150,7 @@ def first_guess(kept: Observations, residuals: Floats, held: Observations, unkno
 def calibrated(
     guess: Intervals, held: Observations, split: Split, estimates: Floats, local: Floats
 ) -> tuple[Intervals, Floats]:
-    """Also returns each held cell's error over the error that the other parts would have expected of it."""
+    """The calibrated intervals, and each held cell's error over what the other parts would have expected."""
     features = np.array(guess.features(held.indices, estimates, local))
     widths, ratios = learn_widths(features, np.pad(_EXPECTED, (0, len(local))), held, estimates, split)
     weights = widths.weights.copy()

@@ -129,7 +129,7 @@ def _answers(
         every = quantities.restore(cells.indices, fitted)
         every[split.held] = answers
         is_zero = cells.values == quantities.standardise(cells.indices, np.zeros(len(cells)))
-        # With no rounding error.
+        # Zeros are set exactly, as the way back from standard units would leave a rounding error.
         values = np.where(is_zero, 0, quantities.restore(cells.indices, cells.values))
         coefficients, answers = readout.learn(replace(cells, values=values), every, split, quantities)
     return coefficients, quantities.standardise(

@@ -31,7 +31,7 @@ class Recipe:
 
 @dataclass(frozen=True)
 class Listing:
-    """In standard units. The arrays have the tensor's shape, and NaN where a query must work a cell out itself."""
+    """Estimates and errors in standard units, in the tensor's shape. NaN marks a cell that a query works out."""
 
     recipe: Recipe
     centres: Floats

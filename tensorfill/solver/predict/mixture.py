@@ -61,7 +61,7 @@ class Mixed(NamedTuple):
 
 
 class Experts:
-    """In standard units. `residuals` are what low rank leaves of the observed cells."""
+    """The simple rules and anchored low rank, in standard units. `residuals` are low rank's, on observed cells."""
 
     def __init__(self, cells: Observations, residuals: Floats, quantities: Quantities) -> None:
         self.rivals, self._quantities, self._residuals = Rivals(cells, quantities), quantities, residuals
@@ -95,7 +95,7 @@ def _rein_in(shifts: Floats, rules: int, specialists: int, deviations: Floats) -
 
 
 def learn(opinions: Opinions, errors: Floats, held: Observations, split: Split) -> Mixed | None:
-    """None if mixing does not help. `errors` are the low-rank expert's."""
+    """Weigh the experts on the holdout. None if mixing does not help. `errors` are the low-rank expert's."""
     (column, count), is_table = held.quantity_column(), is_a_table(held)
 
     def weights_from(rows: Mask) -> Floats:
@@ -152,7 +152,7 @@ def _least_squares(errors: Floats, prior: Floats, tests: float) -> Floats:
 
 
 def _evened(errors: Floats, column: Indices, count: int, runs: Integers | None) -> Floats:
-    """So that neither a quantity's units nor one flood decides for all. Given `runs`, every gap counts about alike."""
+    """Scale the errors so that no unit and no one flood decides. Given `runs`, every gap counts about alike."""
     least = np.sqrt(np.min([slice_moments(column, each**2, count)[1] for each in errors], 0))
     errors /= least[column] + 1e-8 * rms(errors) + 1e-100
     squares = np.average(errors**2, 0, _merit(np.sum(errors**2, 1), 0))
@@ -165,6 +165,6 @@ def _evened(errors: Floats, column: Indices, count: int, runs: Integers | None) 
 
 
 def _merit(losses: Floats, tests: Floats | float) -> Floats:
-    """Like a likelihood, but slow to grow with the tests. With none, it is the inverse of each expert's loss."""
+    """A weight for each loss, which sharpens slowly with more `tests`. With none, it is the loss's inverse."""
     merit: Floats = ((losses.min(-1, keepdims=True) + 1e-100) / (losses + 1e-100)) ** np.clip(tests / 4, 1, 5)
     return merit

@@ -17,7 +17,7 @@ from tensorfill.solver.prepare.quantities import Quantities
 
 _STEPS = 25  # of Newton's method
 _MADE_UP = 3.0  # cells on either side, in a logistic regression
-# The held cells that it counts for; a few storms alone would set an amount's line by luck.
+# A rule of thumb counts for this many held cells. A few storms alone would set an amount's line by luck.
 _RULE_OF_THUMB = 100
 _LIGHT, _GIVEN_BACK = 0.4, 1.15
 
@@ -36,7 +36,7 @@ def read_out(coefficients: Floats, quantities: Quantities, indices: Indices, est
 
 
 def as_filled(answer: Answer, quantities: Quantities, indices: Indices) -> Answer:
-    """With the likelier of 0 and 1 in place of a binary quantity's chance."""
+    """The answer, with the likelier of 0 and 1 in place of a binary quantity's chance."""
     if Kind.binary not in quantities.kinds:
         return answer
     is_binary, likelier = quantities.are(Kind.binary, indices) & ~answer.observed, answer.values > 0.5
@@ -70,7 +70,7 @@ def learn(
                 coefficients[:, index] = _logistic(estimates[rows], cells.values[rows], tests[own], share)
                 continue
             wet = cells.values[every[index]][cells.values[every[index]] > 0]
-            # The fitted cells must do.
+            # With too few held cells, the fitted ones must do.
             rows = rows if len(rows) else np.setdiff1d(every[index], held[~others])
             coefficients[0, index] = threshold = _threshold(estimates[rows], cells.values[rows], wet)
             coefficients[1, index] = _slope(estimates[rows], cells.values[rows], threshold)

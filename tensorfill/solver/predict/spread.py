@@ -29,7 +29,7 @@ class Spread:
         return np.sqrt((self.expected * usual) ** 2 + self.unknown)
 
     def half_widths(self, level: float, score: float) -> Floats:
-        """Of intervals at `level`, which a normal variable has within `score` deviations."""
+        """Half the width of each interval at `level`. `score` is the normal quantile for that level."""
         lazy, listed = (conformal_quantile(each, level) for each in self.ratios)
         half = self.expected * np.where(self.is_listed, listed, lazy)
         return np.hypot(half, score * np.sqrt(self.unknown)) if self.unknown.any() else half

@@ -61,7 +61,7 @@ def bases_of(features: Floats, is_seen: Mask) -> list[Basis]:
 
 
 def with_telling_features(cells: Observations) -> Observations:
-    """Less the features of any axis whose slices they do not explain beyond chance."""
+    """The cells, without the features of any axis whose slices they do not explain beyond chance."""
     axes = [
         axis if axis.features is None or _tell(axis.features, cells, number) else replace(axis, features=None)
         for number, axis in enumerate(cells.axes)

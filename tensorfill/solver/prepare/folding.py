@@ -58,7 +58,7 @@ class Fold:
         return np.stack(columns, 1, dtype=np.int32, casting="same_kind")
 
     def covering(self, shape: Sequence[int]) -> Fold:
-        """The same for longer axes."""
+        """This fold, made long enough for longer axes."""
         pairs = zip(self.parts, shape, strict=True)
         return Fold(tuple((max(first, -(-size // prod(rest))), *rest) for (first, *rest), size in pairs))
 

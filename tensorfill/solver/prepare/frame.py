@@ -42,7 +42,7 @@ class Frame:
         return Frame(fold, quantities, kept)
 
     def with_those_of(self, earlier: Frame) -> Frame:
-        """With every slice that an earlier frame kept."""
+        """This frame, with every slice that an earlier frame kept too."""
         sides = zip(self.kept, earlier.kept, earlier.fold.shape, strict=True)
         kept = [
             own if own is None else np.union1d(own, np.arange(size) if old is None else old)
@@ -91,7 +91,7 @@ class Frame:
         return BlockTT.from_cores(cores, order)
 
     def components(self, fitted: Components, gains: Floats, shifts: Floats) -> Components:
-        """The same tensor as `train` gives."""
+        """As `train`, for CP's or Tucker's own factors."""
         factors = [
             self._with_every_slice(factor[None], axis)[0] for axis, factor in enumerate(fitted.factors)
         ]

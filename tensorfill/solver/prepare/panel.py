@@ -63,7 +63,7 @@ class Panel:
         return Panel(shape, None, quantities.axis, np.zeros(1, np.int64), (), quantities, levels)
 
     def with_rows(self, count: int) -> Panel:
-        """For that many other records."""
+        """This panel, for `count` other records."""
         return replace(self, shape=(count, *self.shape[1:]))
 
     @cached_property
@@ -75,7 +75,7 @@ class Panel:
         return np.append(0, np.cumsum(widths))
 
     def table(self, numbers: Observations, categories: Observations) -> Floats:
-        """With NaN in the gaps. The `numbers` are in standard units."""
+        """The cells as a dense table, with NaN in the gaps. The `numbers` are in standard units."""
         sequences = prod(self.shape[axis] for axis in self._other_axes)
         table = np.full((sequences * (self.steps[-1] + 1), self.starts[-1]), np.nan)
         rows, columns = self.places(numbers.indices)
@@ -99,7 +99,7 @@ class Panel:
         return rows, np.zeros_like(rows) if self.across is None else self.starts[indices[:, self.across]]
 
     def numbers(self, table: Floats, indices: Indices, is_deviation: bool = False) -> Floats:
-        """Those cells of a filled table, or of a table of its deviations, in standard units."""
+        """Read these cells off a filled table, or off a table of its deviations, in standard units."""
         (rows, columns), table = self.places(indices), table.reshape(-1, table.shape[-1])
         found = table[rows, columns]
         if (is_angle := self.quantities.are(Kind.angle, indices)).any():

@@ -118,7 +118,7 @@ def find_bad_readings(cells: Observations, kinds: Kinds, bounds: Floats) -> tupl
 
 
 def _distances_from_neighbours(series: Series, values: Floats) -> Floats:
-    """From the running median, in steps of a size that nine in ten of the series' stay under."""
+    """Each cell's distance from the running median. The unit is the 90th percentile of its series' steps."""
     first, last = series.starts[series.numbers], series.starts[series.numbers + 1]
     begins = np.clip(np.arange(len(values)) - _WINDOW // 2, first, last - _WINDOW)
     steps, numbers = np.abs(np.diff(values, prepend=0))[series.continues], series.numbers[series.continues]

@@ -41,7 +41,7 @@ class Series:
         self.rows = np.argsort(places)
         self._places = places[self.rows]
         self.positions = self._places & ((1 << self._bits) - 1)
-        # The series of the cell before.
+        # Whether each cell is in the same series as the cell before it.
         self.continues = np.append(False, np.diff(self._places >> self._bits) == 0)
         self.numbers = np.cumsum(~self.continues) - 1  # of each cell's series
         self.starts = np.append(np.flatnonzero(~self.continues), len(places))

@@ -160,7 +160,7 @@ def _resume_exact(paused: Paused, reduce: Reduction, task: Task) -> Solution:
 def _resume(
     paused: Paused, first: Solution, rounds: float, errors: Floats, reduce: Reduction, task: Task
 ) -> Solution:
-    """With too little of the limits left for a mean of its own, the first solution is the better."""
+    """Sample on all the cells. If too little of the user's limits is left for that, keep the first solution."""
     if reason := task.monitor.limit_reached((HOLDOUT_END + 1) / 2):
         return replace(first, stop_reason=reason)
     # The first draws are still those of the kept cells alone, which matters where the holdout had whole fibres.

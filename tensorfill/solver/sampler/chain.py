@@ -60,7 +60,7 @@ class Chain:
         state.stage, state.overshoot = stage, 0.0 if stage == "mode" else state.overshoot
 
     def term(self) -> Term:
-        """Its draw. A slice that has only features is put at its mean, since its draws would add only noise."""
+        """The chain's current draw. A slice with only features is put at its mean, as drawing it adds only noise."""
         term, priors = self.factors.term(), self._state.priors
         for axis, bases in enumerate(self._features if priors and self.factors.name != "tucker" else ()):
             if bases and not self._cells.observations.axes[axis].ordered:

@@ -36,7 +36,7 @@ class Draws:
 
     @property
     def mean(self) -> Floats:
-        """Of every draw's values on the gauge's cells."""
+        """The mean of all the draws, on the gauge's cells."""
         return self._total / self._count
 
     def terms(self, weight: float) -> list[Term]:

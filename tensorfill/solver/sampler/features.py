@@ -23,7 +23,7 @@ _known: WeakKeyDictionary[SortedObservations, list[list[Basis]]] = WeakKeyDictio
 
 
 def feature_bases(cells: SortedObservations) -> list[list[Basis]]:
-    """For each axis. The chains on one set of cells share them."""
+    """The bases of each axis's features. The chains on one set of cells share them."""
     if cells not in _known:
         _known[cells] = [
             [] if axis.features is None else bases_of(axis.features, cells.layout.counts(number) > 0)

@@ -76,7 +76,7 @@ UPDATE = 0.4  # the share of a fit's last sampling that an update gets
 # Data with a mean start hot: the noise variance starts at 1, and falls by at most this factor in a sweep.
 # Strong components then settle before weak ones can fit noise.
 COOLING = 1.3
-# Of the step to the conditional mean (Adler's over-relaxation); it crosses narrow valleys sooner.
+# A draw goes past the conditional mean by this share of its step, and so crosses narrow valleys sooner (Adler).
 OVERSHOOT = 0.8
 # Until then a rich chain's errors are mostly unfitted structure, and say nothing of the noise.
 WARM_SWEEPS = 20
@@ -84,7 +84,7 @@ NOISE_PERIOD = 8  # sweeps between updates of the noise levels, each of which co
 TAILS = 4  # Student's degrees of freedom for wrong cells; twice as many for unusual slices
 # A lean chain keeps a component whose energy is this many times what noise alone would give it.
 SIGNIFICANT = 2
-# A spectrum has one if it spans this range of multiples of that level, with nothing inside.
+# A spectrum has a clean edge if it spans this range of multiples of that level, with nothing inside.
 CLEAN_EDGE = (
     2,
     10,

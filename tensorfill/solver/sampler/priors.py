@@ -33,7 +33,7 @@ class AxisPrior:
 
     @staticmethod
     def blank(count: int, sides: tuple[int, int], lags: Sequence[int]) -> AxisPrior:
-        """For `count` slices. It must `learn` before it is used."""
+        """A prior for `count` slices, which must `learn` before it is used."""
         width, usable = padded(sides[0] * sides[1]), np.array([0, *(lag for lag in lags if count > 3 * lag)])
         taps, nothing = np.zeros((len(usable), width), np.float32), np.zeros(0, np.float32)
         taps[0] = 1

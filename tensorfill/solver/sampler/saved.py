@@ -40,7 +40,7 @@ class SavedChains:
         return replace(self, states=self.states[:count], weights=self.weights[:count])
 
     def within(self, most_bytes: int) -> SavedChains:
-        """As many as fit, but at least one."""
+        """As many of the chains as fit in so many bytes, but at least one."""
         fitting = (self.first(count) for count in range(len(self.states), 1, -1))
         return next((each for each in fitting if each.nbytes <= most_bytes), self.first(1))
 

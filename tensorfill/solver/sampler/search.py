@@ -56,7 +56,7 @@ def best_cp(workspace: Workspace, rank: int | None, rng: np.random.Generator) ->
 def cp_chain(
     workspace: Workspace, rank: int | None, assumptions: policy.Assumptions, rng: np.random.Generator
 ) -> Chain:
-    """It starts wide, because a CP component that is added later grows slowly."""
+    """A lean CP chain. It starts at a high rank, because a CP component that is added later grows slowly."""
     limit = rank or workspace.effort.cp_rank(len(policy.RICH))
     return workspace.lean_chain(CP, HIGH_START, [limit], assumptions, rng)
 

@@ -14,7 +14,7 @@ _NOISE = 14  # a few cells with this many are only what arithmetic made of short
 
 @dataclass(frozen=True)
 class Digits:
-    """For each column, the most that an observed cell has."""
+    """For each column, the most digits that an observed cell has."""
 
     decimals: Integers
     significant: Integers

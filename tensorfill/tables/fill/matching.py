@@ -29,7 +29,7 @@ class Match:
 
 
 def as_it_is(model: Model, cells: Observations, by_index: bool = False) -> Match:
-    """For a table whose slices the model has, or has at its end. With `by_index`, positions are never guessed."""
+    """Match a table whose slices the model has. Unless `by_index`, rows with no labels may be its last ones."""
     old, lookups = model.observations, _lookups(model.observations, cells)
     for number, (axis, size) in enumerate(zip(cells.axes, cells.shape, strict=True)):
         if axis.labels is None or old.axes[number].labels is None:
@@ -70,7 +70,7 @@ def new_slices(model: Model, cells: Observations) -> Match:
 
 
 def with_its_future(model: Model, cells: Observations) -> Match | None:
-    """If all that a table adds is empty times after the model's last. They are to be forecast."""
+    """Match a table that adds only empty times after the model's last, which are to be forecast. Otherwise None."""
     old, lookups = model.observations, _lookups(model.observations, cells)
     new = [number for number, lookup in enumerate(lookups) if (lookup == UNKNOWN).any()]
     if (

@@ -13,7 +13,7 @@ from tensorfill.tables.options import OutputFormat
 
 
 def output_format(output: Path, *sources: Path) -> OutputFormat:
-    """Also refuses, before any work is done, an output that could not or must not be written."""
+    """The format that the name asks for. An output that could not or must not be written is refused here, early."""
     format = Path(output.name.lower().removesuffix(".gz")).suffix[1:]
     format = "txt" if format == "dat" else format
     if format not in get_args(OutputFormat):

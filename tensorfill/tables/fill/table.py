@@ -82,7 +82,7 @@ class FilledTable:
 
     @cached_property
     def unique_names(self) -> list[str]:
-        """Of the table's own columns, and then of the interval and the mark of each value column."""
+        """The names of the table's own columns, and then those of each value column's interval and mark."""
         table = self.placed.table
         names = (
             list(table.headers)

@@ -43,7 +43,7 @@ def filled_file(
     limits: Limits,
 ) -> FilledFile:
     """`placed` is None for a model that was fitted on cells, with no file."""
-    # It may have no intervals, or no draws.
+    # Try one cell first, since the model may have no intervals, or no draws.
     model.fill(np.zeros((1, len(model.shape)), np.int32), options.level)
     if placed is not None:
         check_output(placed, format, options, limits)

@@ -50,7 +50,7 @@ class Chooser(Protocol):
         """None for UTF-8."""
 
     def dialect(self, path: Path) -> Dialect:
-        """Of a file in UTF-8."""
+        """The dialect of a file in UTF-8."""
 
     def margins(self, sheet: Sheet) -> Margins: ...
 

@@ -98,12 +98,12 @@ class Packing:
 
     @property
     def _slack(self) -> float:
-        """For the rounding of limits that were given as values."""
+        """How much to allow for the rounding of limits that were given as values."""
         return 0 if self.dtype.kind == "f" else 0.01
 
 
 def valid_values(array: xarray.DataArray) -> NDArray[Any]:
-    """Its values, with NaN for those outside its valid range, and for the default fill value."""
+    """The variable's values, with NaN for those outside its valid range, and for the default fill value."""
     values = array.to_numpy()
     packing = Packing.of(
         np.dtype(array.encoding.get("dtype", array.dtype)), {**array.encoding, **array.attrs}

@@ -70,7 +70,7 @@ def from_xarray(groups: Groups, chosen: list[str], grid: GridPlan, limits: Limit
 
 
 def laid_along(array: xarray.DataArray, dims: Sequence[Hashable]) -> NDArray[Any]:
-    """Its values with these axes, of length 1 where it has none."""
+    """The variable's values along these axes. An axis that it lacks has length 1."""
     return array.expand_dims([dim for dim in dims if dim not in array.dims]).transpose(*dims).to_numpy()
 
 

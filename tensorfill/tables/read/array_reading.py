@@ -61,7 +61,7 @@ def read_array(source: Dense, codes: MissingCodes, limits: Limits) -> Parsed:
 
 
 def _about_empty_points(placed: PlacedArray, is_observed: Mask) -> list[str]:
-    """Those that a mask excludes, and the other points of a grid that have no value at any time."""
+    """Notes on the points that a mask excludes, and on the other points of a grid that never have a value."""
     notes, source = [], placed.source
     if masked := is_observed.size - np.count_nonzero(is_observed | placed.is_gap):
         mask = listed([source.choices["grid"].mask.lstrip("/")])

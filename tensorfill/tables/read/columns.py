@@ -141,7 +141,7 @@ def _not_a_number(
 
 
 def rows_with_content(table: Table, roles: Roles, frame: pl.DataFrame, notation: Notation) -> Integers | None:
-    """None if that is all of them. A row that lacks a label must be blank."""
+    """The rows that hold something, or None if all do. A row that lacks a label must be blank."""
     is_empty = frame.select(pl.all_horizontal(pl.col(map(key, roles.values)).is_null())).to_series()
     if not roles.axes:
         spacers = table.spacers(is_empty.to_numpy()).copy() if is_empty.any() else np.zeros(len(frame), bool)

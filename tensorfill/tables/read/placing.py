@@ -63,7 +63,7 @@ class Placed:
         return replace(self, values=np.hstack([numbers, categories]) if categories.size else numbers)
 
     def observed_cells(self) -> tuple[list[Codes], Floats]:
-        """Their indices and values, column by column. A cell that is given twice comes twice."""
+        """The observed cells' indices and values, column by column. A cell that is given twice comes twice."""
         is_observed = ~np.isnan(self.values.T)
         if self.column_axis is None and is_observed.all():
             return [axis.codes for axis in self.row_axes], self.values[:, 0]
@@ -110,7 +110,7 @@ class PlacedArray:
 
     @cached_property
     def is_gap(self) -> Mask:
-        """Of each value. A point that does not exist is no gap."""
+        """Whether each value is a gap. A point that does not exist is none."""
         gaps, excluded = np.isnan(self.values), self.source.excluded
         return (
             gaps

@@ -26,7 +26,7 @@ class Question(InputError):
 
 
 def about_missing(finding: str, codes: list[str], rows: Iterable[int] = ()) -> Question:
-    """Its remedy is written last, as that must name every code."""
+    """A refusal over codes for missing. Its remedy is written last, as that must name every code."""
     return Question("missing", finding, "", {"missing": codes}, rows)
 
 

@@ -72,7 +72,7 @@ class Spellings:
         return Spellings(cells, texts, first_rows, codes, first_codes)
 
     def of_each_row(self, numbers: Codes) -> Codes:
-        """From a number for each spelling to one for each row of the source."""
+        """Turn a number for each spelling into one for each row of the source."""
         return recode(self._codes, self._first_codes, numbers)
 
     def on(self, axis: Axis, plan: AxisPlan) -> ReadAxis:

@@ -69,7 +69,7 @@ class Autoregression:
         )
 
     def within(self, table: Floats, ends: Integers, weights: Floats) -> Autoregression:
-        """Drawn towards what these windows alone show."""
+        """The autoregression, moved towards what these windows alone show."""
         width, count, moments = (
             len(self.shocks),
             weights.sum(),

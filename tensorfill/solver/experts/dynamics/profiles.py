@@ -25,7 +25,7 @@ def profile(table: Floats, cycles: Sequence[int]) -> Floats:
 
 
 def _shared(repeats: Floats) -> Floats:
-    """Their mean, with each frequency kept as far as it stands out from their differences."""
+    """The mean of the repeats. Each frequency is kept as far as it stands out from their differences."""
     spectra = np.fft.rfft(repeats, axis=1)
     mean, noise = spectra.mean(0), spectra.var(0, ddof=1) / len(spectra)
     kept = 1 - np.log(spectra.shape[1] + 1) * (1 + 2 / len(spectra)) * noise / (np.abs(mean) ** 2 + 1e-300)
@@ -33,7 +33,7 @@ def _shared(repeats: Floats) -> Floats:
 
 
 def likely_cycle(table: Floats) -> tuple[int, ...]:
-    """For an axis that states none: the lag at which the series are most like themselves again, if there is one."""
+    """The lag at which the series are most like themselves again, if any. It serves an axis with no known cycle."""
     length, is_seen = table.shape[1], ~np.isnan(table)
     products, pairs = (
         np.fft.irfft(np.sum(np.abs(np.fft.rfft(each, 2 * length, axis=1)) ** 2, (0, 2)))[

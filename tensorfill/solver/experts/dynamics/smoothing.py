@@ -15,7 +15,7 @@ _ROUNDS = 8
 # A row of large shocks counts for less, by this power of its weight under Student's t with these degrees of freedom.
 # With the whole weight, floods and rush hours would be taken for faults.
 _DOUBT, _TAILS = 0.25, 4
-# The most, of states, of stretches of time, and of a state's components.
+# Limits on the number of regimes by state, of those by time, and of the components that make a state.
 _REGIMES, _PERIODS, _STATE_SIZE = (
     8,
     64,

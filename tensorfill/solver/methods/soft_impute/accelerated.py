@@ -80,7 +80,7 @@ def thresholded(problem: Problem, train: BlockTT, level: float) -> tuple[BlockTT
 
 
 def _qr(tall: Floats) -> tuple[Floats, Floats]:
-    """Through the Gram matrix, which is several times faster, unless the columns are nearly dependent."""
+    """QR through the Gram matrix, which is several times faster, unless the columns are nearly dependent."""
     gram = tall.T @ tall
     with suppress(np.linalg.LinAlgError):
         triangle = np.linalg.cholesky(gram, upper=True)

@@ -44,7 +44,7 @@ PENALTIES = (
 def search(
     problem: Problem, penalty: Penalty, ranks: list[int], rng: np.random.Generator, share: float
 ) -> Iterate:
-    """From a heavy penalty down to the one that the holdout likes best, within a `share` of the user's limits."""
+    """Lower the penalty until the holdout's error stops falling, within a `share` of the user's limits."""
     edges = [1, *ranks, 1]
     cores = [rng.standard_normal(sides) / 2 for sides in zip(edges, problem.shape, edges[1:], strict=False)]
     for core in cores:  # the constant leads, and all else is small

@@ -26,7 +26,7 @@ _MOST_IN_A_STAGE = 12
 
 
 class Path(ABC):
-    """Its stages are scored by the holdout's error or, without one, by generalised cross-validation."""
+    """A path of stages, each scored by the holdout's error or, without one, by generalised cross-validation."""
 
     fewest_in_a_stage: int
     stage_goes_on: float  # while a sweep cuts the score to this share
@@ -63,14 +63,14 @@ class Path(ABC):
         return pruned(train), "max_iterations"
 
     def tolerance(self, rmse: float = 1.0) -> float:
-        """By default, well inside the error."""
+        """The user's tolerance or, by default, one that is well inside the fit's error."""
         given = self.parameters.tolerance
         return min(max(0.02 * rmse, 1e-6), self.loosest_tolerance) if given is None else given
 
     def first_stage(
         self, constant_ranks: tuple[int, int], spectral_ranks: tuple[int, int], level: float
     ) -> Iterate:
-        """From the constant or, if the values have no mean, from their spectrum. Ranks are first, inner."""
+        """Start from a constant or, if the values have no mean, from their spectrum. Ranks are (first, inner)."""
         cells = self.problem.cells
         # For a matrix, sweeps are the power method, which needs no help.
         is_led = cells.order == 2 or has_mean(cells.values)
@@ -126,7 +126,7 @@ class Path(ABC):
         return self.at_ranks(train, [rank + up * max(1, round(0.4 * rank)) for rank, up in raises])
 
     def at_ranks(self, train: BlockTT, wanted: list[int]) -> BlockTT:
-        """The same train itself, if the limits allow no more."""
+        """The train at these ranks. If the limits allow no more, it is the very train that was given."""
         ranks = self._allowed(wanted)
         return train if ranks == train.ranks else widened(train, ranks, self.rng)
 

@@ -35,7 +35,7 @@ def widened(train: BlockTT, ranks: Sequence[int], rng: np.random.Generator) -> B
 
 
 def pruned(train: BlockTT, tolerance: float = 0.0) -> BlockTT:
-    """With the lowest ranks that keep to a relative `tolerance`."""
+    """The train at the lowest ranks that keep to a relative `tolerance`."""
     error = tolerance * np.linalg.norm(train.S) / prod(core.shape[1] ** 0.5 for core in train.all_cores)
     return BlockTT.from_cores(truncated(train.all_cores, error), train.axis_order)
 

@@ -27,7 +27,7 @@ class Sizing:
     clean_edges: bool = True  # whether, in each spectrum seen so far, a component is either strong or noise
 
     def rank(self, energies: Floats, unknowns: int) -> int:
-        """For components with these `energies`, each of which has so many `unknowns`."""
+        """The rank to keep, for components with these `energies`. Each component has so many `unknowns`."""
         levels, (faint, strong) = energies / (policy.SIGNIFICANT * self.noise * unknowns), policy.CLEAN_EDGE
         self.clean_edges &= bool(levels.min() < faint < levels.max()) and not np.any(
             (levels > faint) & (levels < strong)
@@ -52,7 +52,7 @@ class Factorisation(Factors, ABC):
     @staticmethod
     @abstractmethod
     def ranks_at(rank: int, shape: Sequence[int], limits: Sequence[int]) -> list[int]:
-        """As near to `rank` everywhere as the shape and the `limits` allow."""
+        """Ranks that are as near to `rank` as the shape and the `limits` allow."""
 
     @classmethod
     @abstractmethod

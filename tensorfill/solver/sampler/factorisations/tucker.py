@@ -32,7 +32,7 @@ def tucker_seconds(shape: Sequence[int], cells: int, ranks: Sequence[int]) -> fl
 
 
 class Tucker(Factorisation):
-    """Its arrays are the factors, each slices x 1 x its own rank, and then the core."""
+    """A Tucker model. Its arrays are the factors, each slices x 1 x its own rank, and then the core."""
 
     name = "tucker"
 

@@ -109,7 +109,7 @@ def _conjugate_gradients(
     precondition: Callable[[Floats], Floats],
     steps: int,
 ) -> Floats:
-    """At most `steps` steps, and fewer once the residual is a tenth of what it was."""
+    """Solve in at most `steps` steps, and in fewer once the residual is a tenth of what it was."""
     solution, direction, sizes = np.zeros_like(residual), np.zeros_like(residual), [1.0]
     for _ in range(steps):
         gradient = precondition(residual)

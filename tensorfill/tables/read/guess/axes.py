@@ -79,7 +79,7 @@ def read_header(name: str, names: list[str], date_order: str | None) -> ReadAxis
     except InputError as error:
         if error.field == "date_order":
             raise
-        # Dates, and other names.
+        # The header may mix dates with other names.
         axis = replace(by_position(Axis(name, tuple(names)), len(names)), kind="text")
     if len(set(names)) < len(names) or len(np.unique(axis.codes)) < len(names):
         twice = Counter(names).most_common(1)[0][0]

@@ -31,7 +31,7 @@ def could_be_category(sample: Sample, column: int) -> bool:
 def guess_categories(
     sample: Sample, roles: Roles, gap_words: Collection[str], restated: Collection[int]
 ) -> list[int]:
-    """Among the columns that have no role yet."""
+    """Find the categories among the columns that have no role yet."""
     taken = {*roles.label_columns, *roles.values, *restated}
     if roles.layout == "long" and not is_dense(sample, roles.axes):
         return []

@@ -50,7 +50,7 @@ def clock_changes(
 
 
 def _is_near_a_change(times: Integers) -> Mask:
-    """From Saturday at 22:00 to Sunday at 5:00."""
+    """Whether each time lies between Saturday at 22:00 and Sunday at 5:00, when clocks are changed."""
     return (times - 3 * DAY + 2 * HOUR) % (7 * DAY) < 7 * HOUR
 
 

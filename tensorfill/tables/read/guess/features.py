@@ -21,7 +21,7 @@ _ROWS_AT_MOST = 20_000_000  # Of a longer table, only the first rows are looked 
 
 
 def with_features(placed: Placed, sample: Sample, others: list[int]) -> tuple[Placed, list[str]]:
-    """With notes. `others` are the columns that are neither labels nor values."""
+    """Give the axes their features, with notes on that. `others` are the columns that are no labels or values."""
     axes, notes = list(placed.row_axes), list[str]()
     is_described = [bool(placed.roles.axes) and axis.kind != "time" for axis in axes]
     columns = [column for column in others if _may_describe(sample, column, len(axes))][:_MOST_COLUMNS]
@@ -46,7 +46,7 @@ def with_features(placed: Placed, sample: Sample, others: list[int]) -> tuple[Pl
 
 
 def _may_describe(sample: Sample, column: int, row_axes: int) -> bool:
-    """With a row for each slice, a number that is no value is a counter or a code."""
+    """Whether a column could be a feature. With a row for each slice, a spare number is a counter or a code."""
     name, kind = sample.name(column), sample.kinds[column]
     is_measure = kind == "number" and row_axes > 1 and not names.is_identifier(name)
     return (kind == "text" or is_measure) and not (names.is_flag(name) or names.is_remark(name))

@@ -59,7 +59,7 @@ def _find(wanted: str, known: list[str]) -> str | None:
 
 
 def _measurements(arrays: dict[str, xarray.DataArray]) -> list[str | None]:
-    """Those of the uppermost group that has any. Flags, masks and what describes another variable are none."""
+    """The measurements of the uppermost group that has any. Flags, masks and ancillary variables are left out."""
     owners = [each for array in arrays.values() for each in (array, *array.coords.values())]
     attributes = ("ancillary_variables", "bounds", "climatology", "cell_measures")
     described = " ".join(

@@ -38,7 +38,7 @@ def find_top(rows: TextRows, letters: str, form: Form, header: int | None, is_al
 
 
 def _best_name_row(rows: TextRows, start: int, form: Form, is_aligned: bool) -> int | None:
-    """Of the full rows nearest above the data, the one with the most names. The others hold groups or units."""
+    """The row with the most names, among the full rows just above the data. The others hold groups or units."""
     if start == len(rows) and not form.measured:  # Nothing here is a number.
         widest = max(map(len, map(filled, rows)))
         return next(number for number, row in enumerate(rows) if len(filled(row)) >= max(widest - 1, 1))
@@ -115,7 +115,7 @@ def _are_years(row: Sequence[str]) -> bool:
 
 
 def _is_header(rows: TextRows, start: int, form: Form) -> bool:
-    """Of a row of numbers with no row of names above it."""
+    """Whether a row of numbers, with no row of names above it, is the header."""
     row, below = rows[start], Form.of(rows[start + 1 :]).kinds or form.kinds
     kinds, (whole, steps) = kinds_of(row), _steps(row)
     if any(

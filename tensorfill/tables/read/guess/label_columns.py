@@ -176,7 +176,7 @@ class _Columns:
         if len(rest) > 1 or self._has_values:
             is_grid = are_indices or all(self._is_balanced(group) for group in axes)
             return axes if is_grid and max(map(max, axes)) < rest[0] else []
-        # A survey.
+        # Such a table is a survey.
         is_like_the_rest = sample.distinct(rest) <= 1 + max(map(sample.distinct, axes)) <= _MOST_ANSWERS
         return [] if is_like_the_rest and self._has_gaps else axes
 

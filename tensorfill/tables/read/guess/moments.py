@@ -55,7 +55,7 @@ def parts_named(headers: Sequence[str]) -> list[str | None]:
 def read_moments(
     headers: Sequence[str], texts: Sequence[pl.Series], date_order: str | None
 ) -> Moments | None:
-    """None if the columns make no time."""
+    """Read the columns as one time. None if they make no time."""
     times: dict[str, Times] = {}
     numbers: dict[str, Floats] = {}
     parts = []

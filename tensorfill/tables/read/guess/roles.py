@@ -31,7 +31,7 @@ class Guessed:
 
 
 def guess_roles(sample: Sample, options: ReadOptions, finds_categories: bool = True) -> Guessed:
-    """Without `finds_categories`, only the text that `value` names is fitted."""
+    """Give each column a role. Without `finds_categories`, text is fitted only if `value` names it."""
     table = sample.table
     if table.numbering is not None:
         return Guessed(Roles.of_cells(len(table.headers) - 1, "coordinates"), {}, None)

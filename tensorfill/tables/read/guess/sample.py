@@ -60,7 +60,7 @@ class Sample(Head):
         return as_text(self._columns[column]).str.strip_chars()
 
     def numbers(self, column: int) -> Floats:
-        """With NaN for a gap, and for a cell that is no plain number."""
+        """The column as numbers, with NaN for a gap, and for a cell that is no plain number."""
         cells = self._columns[column]
         if cells.dtype == pl.String:
             cells = cells.str.strip_chars().str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
@@ -83,7 +83,7 @@ class Sample(Head):
         return int(self.notation.gaps(self.texts(column)).sum())
 
     def is_whole_numbers(self, column: int) -> bool:
-        """With no gap."""
+        """Whether the column holds only whole numbers, and has no gap."""
         return bool(np.all(np.isfinite(numbers := self.numbers(column))) and np.all(numbers % 1 == 0))
 
     def holds_amounts(self, column: int) -> bool:
@@ -207,5 +207,5 @@ class Sample(Head):
 
 
 def _is_code(numbers: pl.Series) -> pl.Series:
-    """Those that begin with a needless zero, such as 001001."""
+    """Which cells begin with a needless zero, as 001001 does."""
     return (numbers >= "00") & (numbers < "0:") & ~numbers.str.contains(".", literal=True)

@@ -64,12 +64,12 @@ def _even_grid(times: Integers) -> Grid | None:
 
 
 def _weekday(times: Integers) -> Integers:
-    """From 0 for Monday."""
+    """The day of the week, from 0 for Monday."""
     return (times // DAY + 3) % 7
 
 
 def _without_closed_times(points: Integers, times: Integers) -> Integers:
-    """Less the days of the week, the times of day and the times of the week that never occur."""
+    """Leave out the days of the week, the times of day and the times of the week that never occur."""
     if times[-1] - times[0] >= 2 * WEEK and (_weekday(times) < 5).all():
         points = points[_weekday(points) < 5]
     for phase_of in (_weekday, lambda each: each % DAY, lambda each: each % WEEK):
@@ -78,7 +78,7 @@ def _without_closed_times(points: Integers, times: Integers) -> Integers:
 
 
 def _occur(phases: Integers, is_given: Mask) -> Mask:
-    """Of each point, whether its phase of a cycle is ever given, or could have been missed each time by chance."""
+    """For each point, whether its phase of a cycle is ever given, or could have been missed each time by chance."""
     phases = np.unique(phases, return_inverse=True)[1]
     turns, given = np.bincount(phases), np.bincount(phases, is_given)
     missed = (np.sum((turns - given)[given > 0]) + 1) / (np.sum(turns[given > 0]) + 2)

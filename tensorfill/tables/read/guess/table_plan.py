@@ -100,7 +100,7 @@ class TableGuesser:
             )
 
     def _amended(self, sample: Sample, roles: Roles, frame: pl.DataFrame) -> Roles:
-        """Less the columns that turn out to be empty, or to have too many levels."""
+        """The roles, without the columns that turn out to be empty, or to have too many levels."""
         if self.is_new and not self.options.value:
             empty = set(to_leave_empty(sample, roles, frame))
             roles = roles.with_numbers([column for column in roles.numbers if column not in empty])

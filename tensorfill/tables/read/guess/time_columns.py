@@ -88,7 +88,7 @@ def _is_valid(sample: Sample, group: Group, part: str, moments: Moments) -> bool
 
 
 def moments_of(sample: Sample, group: Group) -> Moments | None:
-    """Of its different labels."""
+    """The times that the columns' different labels stand for."""
     texts = pl.DataFrame([sample.texts(column) for column in group]).drop_nulls().unique(maintain_order=True)
     headers = [sample.name(column) for column in group]
     return _leniently(read_moments, headers, texts.get_columns()) if len(texts) else None

@@ -19,7 +19,10 @@ _MOST_FLAGS = 16
 def guess_values(
     sample: Sample, roles: Roles, restated: Collection[int], is_series: bool, are_named: bool
 ) -> list[int]:
-    """With the empty columns that have a name. Where the user has named the axes, every other number is a value."""
+    """The value columns, with the empty ones that have a name.
+
+    If the user named the axes, every other number is one.
+    """
     table, numbers = sample.table, sample.of_kind("number")
     empty = [
         column

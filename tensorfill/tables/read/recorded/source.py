@@ -95,7 +95,7 @@ class Record:
 
     @property
     def label_axes(self) -> list[Mapping[str, Any]]:
-        """Of a table, the axes that come from columns of labels."""
+        """The axes of a table that come from columns of labels."""
         axes = list(self.reading["axes"])
         if self.reading["layout"] == "wide":
             return [] if axes[0]["kind"] == "index" else axes[:1]
