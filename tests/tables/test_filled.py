@@ -30,7 +30,8 @@ def rows_of(path, separator=","):
 def test_observed_cells_come_back_as_written_and_gaps_as_the_model_answers(tmp_path):
     content = WIDE.replace("1.5", "1.50").replace("1022", "1.022e3").replace(",,", ",NA,")
     path, result = fill(tmp_path, content)
-    first, second = map(round, result.model.predict([[1, 0], [3, 1]]), (2, 3), strict=False)
+    first, second = result.model.predict([[1, 0], [3, 1]])
+    first, second = round(first, 2), round(second, 3 if second < 100 else 2)  # at most five digits
     assert path.read_text() == content.replace(",NA,", f",{first},").replace(",\n", f",{second}\n")
     assert result.summary.cells_filled == 2
 
