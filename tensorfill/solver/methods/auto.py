@@ -58,11 +58,11 @@ def _if_plain(lean: search.Candidate, rng: np.random.Generator) -> Chain | None:
     wider = min(workspace.effort.cp_rank(1), padded(policy.RICH_OVER_LEAN * rank))
     is_ordered = any(axis.ordered for axis in workspace.task.kept.axes)
     chain = workspace.widened_chain(lean.chain, wider, policy.RICH[0] if is_ordered else policy.NARROW, rng)
-    # A matrix's search does not miss strong structure, so if it found none, the data are mostly noise.
-    is_noise = is_matrix and not lean.found and lean.error < policy.UNSURPRISING * noise**0.5
-    if is_noise or lean.chain.has_clean_edge:
+    # A matrix's search sees its true spectrum, and misses no strong structure. CP's may, and so needs a trial.
+    seems_plain = lean.chain.has_clean_edge or not lean.found
+    if is_matrix and seems_plain and lean.error < policy.UNSURPRISING * noise**0.5:
         return chain
-    if 2 * rank > min(wider, policy.LOW_RANK):
+    if 2 * rank > (wider if lean.chain.has_clean_edge else min(wider, policy.LOW_RANK)):
         return None
     probe = Ensemble([chain], workspace, policy.STRIDE)
     probe.run("search", policy.WARM_SWEEPS // policy.STRIDE, SEARCH_END)

@@ -58,8 +58,8 @@ PLAIN_EFFORT = 0.25  # the share of the usual budget that they get, if they are 
 QUIET = 0.1
 # Nor are they if the holdout's error is over this many times the noise, since then a better prior has much to gain.
 UNSURPRISING = 2
-# Where that is in doubt, the rich chain makes a short trial, if twice the lean one's rank is within LOW_RANK.
-# The data are plain if it leaves this share of the noise's variance.
+# Where that is in doubt, the rich chain makes a short trial, if the lean one has a clean edge or at most half
+# of LOW_RANK. The data are plain if the trial leaves this share of the noise's variance.
 LOW_RANK, EXPLAINED = 16, 0.72
 ENOUGH_SWEEPS = 150  # ranks are lowered until the budget covers this many
 FEWEST_SWEEPS, MOST_SWEEPS = 40, 1200  # with fewer a chain has not cooled; with more its mean no longer moves
