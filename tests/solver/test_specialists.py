@@ -9,6 +9,7 @@ from scipy.signal import lfilter
 
 import tensorfill
 from benchmarks import families
+from tensorfill.solver.experts.dynamics.autoregression import Autoregression
 from tests.solver.test_quantities import drift, fill, gaps, hourly, rmse
 
 pytestmark = pytest.mark.filterwarnings("ignore::tensorfill.FillWarning")
@@ -84,6 +85,32 @@ def test_a_panel_s_late_starts_follow_the_growth_that_its_units_share():
     filled, model = fill(truth.mask(hidden))
     assert rmse(np.log(filled / truth).to_numpy()[hidden], 0) < 0.05
     assert share(model, "dynamics") > 0.2
+
+
+@pytest.mark.parametrize("seed", [0, 1])
+def test_a_column_that_one_rule_fills_exactly_does_not_force_that_rule_on_the_others(seed):
+    rng = np.random.default_rng(seed)
+    sales = rng.normal(100, 20, 40) + rng.normal(0, 2, (30, 40)).cumsum(0)
+    prices = np.repeat(30 * np.exp(rng.uniform(0, 0.1, 30).cumsum()), 40).round(1)
+    index = pd.MultiIndex.from_product(
+        [range(1990, 2020), [f"u{n}" for n in range(40)]], names=["year", "unit"]
+    )
+    truth = pd.DataFrame({"sales": sales.ravel(), "prices": prices}, index)
+    hidden = rng.random(truth.shape) < 0.15
+    filled, _ = fill(truth.mask(hidden))
+    errors = (filled - truth).to_numpy()
+    assert rmse(errors[hidden[:, 0], 0], 0) < 2.2  # interpolation gives 1.6, and each year's mean 20
+    assert rmse(errors[hidden[:, 1], 1], 0) < 0.01
+
+
+def test_no_series_is_regressed_on_the_rounding_errors_of_a_straight_line():
+    for seed in range(10):
+        rng = np.random.default_rng(seed)
+        line = np.linspace(0, 1, 800) + rng.normal(0, 1e-9, 800)
+        table = np.column_stack([rng.normal(size=(800, 4)).cumsum(0), line])
+        table = (table - table.mean(0)) / table.std(0)
+        model = Autoregression.of(table, np.arange(3, 800), np.ones(797), lags=3, caution=0)
+        assert np.abs(model.filter).max() < 100
 
 
 def test_trees_find_what_no_straight_line_shows():

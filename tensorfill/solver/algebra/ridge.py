@@ -17,7 +17,10 @@ def ridge_fit(moments: Floats, regressors: Floats, targets: Floats, price: float
 
     Each degree of freedom must cut the loss by the share `price`.
     """
-    sided = regressors.T @ moments
+    # Some regressors never vary, such as the steps of a straight line. A little noise in every variable keeps them
+    # from fitting the moments' rounding errors with huge slopes.
+    noise = LEAST_VARIANCE * moments.diagonal(0, 1, 2).mean() * np.eye(len(regressors))
+    sided = regressors.T @ (moments + noise)
     grams, crosses = sided @ regressors, sided @ targets
     scales = np.sqrt(np.abs(grams.sum(0).diagonal()) + LEAST_VARIANCE)
     grams, crosses = grams / np.outer(scales, scales), crosses / scales[:, None]

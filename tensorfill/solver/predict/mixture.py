@@ -27,6 +27,9 @@ _WORTHWHILE = 0.995  # of the low-rank error
 _LONG_GAP = 60  # cells; a longer gap is more than one test
 # The weight from which an expert that does not help in general can earn a place with one quantity.
 _OPEN_MIND = 0.03
+# The most that one quantity's best expert counts as better than its median one, in the weights that all quantities share.
+# Without a limit, a quantity that one rule fills exactly would force that rule on the others.
+_GREATEST_LEAD = 4.0
 _SPECIALIST = 4.0  # the trust in one, over that in any other expert
 
 
@@ -153,8 +156,9 @@ def _least_squares(errors: Floats, prior: Floats, tests: float) -> Floats:
 
 def _evened(errors: Floats, column: Indices, count: int, runs: Integers | None) -> Floats:
     """Scale the errors so that no unit and no one flood decides. Given `runs`, every gap counts about alike."""
-    least = np.sqrt(np.min([slice_moments(column, each**2, count)[1] for each in errors], 0))
-    errors /= least[column] + 1e-8 * rms(errors) + 1e-100
+    typical = np.sqrt([slice_moments(column, each**2, count)[1] for each in errors])
+    units = np.maximum(typical.min(0), np.median(typical, 0) / _GREATEST_LEAD)
+    errors /= units[column] + 1e-8 * rms(errors) + 1e-100
     squares = np.average(errors**2, 0, _merit(np.sum(errors**2, 1), 0))
     if runs is None:
         errors *= tempered(np.sqrt(squares))
