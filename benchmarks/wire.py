@@ -31,7 +31,14 @@ class Call:
         head = b"".join(iter(lambda: self._reader.readline().rstrip(b"\r\n"), b""))
         if not head.startswith(b"HTTP/1.1 2"):
             raise RuntimeError(f"the server answered {head!r}")
-        return self._reader.read(int(re.search(rb"content-length: (\d+)", head)[1]))
+        if length := re.search(rb"content-length: (\d+)", head):
+            return self._reader.read(int(length[1]))
+        return b"".join(iter(self._next_chunk, b""))
+
+    def _next_chunk(self) -> bytes:
+        chunk = self._reader.read(int(self._reader.readline(), 16))
+        self._reader.readline()
+        return chunk
 
 
 def latencies(call: Call, count: int, pause: float = 0) -> list[float]:

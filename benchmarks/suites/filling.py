@@ -18,6 +18,7 @@ from benchmarks.suites.startup import command_time
 from benchmarks.tables import long_table, wide_table
 from benchmarks.wire import Call
 from tensorfill.tables.fill.writers import filled_file
+from tensorfill.tables.filling import prepare
 from tensorfill.tables.options import FillOptions, Limits, ReadOptions
 from tensorfill.tables.read.reader import read_file
 from tests.support.servers import Server
@@ -51,7 +52,8 @@ def run() -> Iterator[Row]:
 def filled_rows(server: Server, link: str, model, path: Path, format: str, title: str) -> Iterator[Row]:
     def locally() -> bytes:
         placed = read_file(path, path.name, ReadOptions(), Limits()).placed
-        return b"".join(filled_file(model, placed, format, FillOptions(), Limits()).pieces)
+        filler, placed = prepare(model, placed, FillOptions())
+        return b"".join(filled_file(filler, placed, format, FillOptions(), Limits()).pieces)
 
     def over_http() -> bytes:
         return server.http.get(link, params={"format": format}).raise_for_status().content
