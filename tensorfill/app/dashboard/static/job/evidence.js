@@ -4,7 +4,7 @@ import { chart } from "../charts/chart.js";
 import { logAxis } from "../charts/plotly.js";
 import { readSlices } from "../explore/slices.js";
 import { fill, h, select } from "../lib/dom.js";
-import { describeSize, number, percent } from "../lib/format.js";
+import { describeSize, number, percent, sentence } from "../lib/format.js";
 import { reporting } from "../lib/notices.js";
 import { quantityTable } from "./quantities.js";
 
@@ -121,7 +121,7 @@ function singularValues(values, size, signal) {
   const marker = { size: values.length > 40 ? 3 : 6 };
   return chart({
     title: "Singular values",
-    hint: `The strength of each pattern.${size ? ` The model has ${size}.` : ""}`,
+    hint: `The strength of each pattern.${size ? ` ${sentence(size)}.` : ""}`,
     size: "short",
     signal,
     build: ({ colors }) => ({
