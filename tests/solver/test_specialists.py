@@ -100,7 +100,7 @@ def test_a_column_that_one_rule_fills_exactly_does_not_force_that_rule_on_the_ot
     filled, _ = fill(truth.mask(hidden))
     errors = (filled - truth).to_numpy()
     assert rmse(errors[hidden[:, 0], 0], 0) < 2.2  # interpolation gives 1.6, and each year's mean 20
-    assert rmse(errors[hidden[:, 1], 1], 0) < 0.01
+    assert rmse(errors[hidden[:, 1], 1], 0) < 1e-9
 
 
 def test_no_series_is_regressed_on_the_rounding_errors_of_a_straight_line():

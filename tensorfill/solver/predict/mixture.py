@@ -27,7 +27,7 @@ _WORTHWHILE = 0.995  # of the low-rank error
 _LONG_GAP = 60  # cells; a longer gap is more than one test
 # The weight from which an expert that does not help in general can earn a place with one quantity.
 _OPEN_MIND = 0.03
-# The most that one quantity's best expert counts as better than its median one, in the weights that all quantities share.
+# In the weights that all quantities share, one quantity's best expert leads its median one by at most this factor.
 # Without a limit, a quantity that one rule fills exactly would force that rule on the others.
 _GREATEST_LEAD = 4.0
 _SPECIALIST = 4.0  # the trust in one, over that in any other expert
@@ -141,9 +141,11 @@ def _weights(
     weights, own_tests = np.tile(by_kind, (count, 1, 1)), np.bincount(column, tests, count)
     if np.count_nonzero(tested := own_tests > 0) > 1:
         own_losses = np.array([np.bincount(column, each**2, count) for each in errors]).T[tested]
-        weights[tested] = (by_kind + open_mind) * _merit(
-            own_losses + 1, own_tests[tested, None].astype(float)
-        )[:, None]
+        luck = own_losses.min(1, keepdims=True).clip(
+            max=1
+        )  # about one cell's loss, or less for an exact expert
+        merits = _merit(own_losses + luck, own_tests[tested, None].astype(float))
+        weights[tested] = (by_kind + open_mind) * merits[:, None]
     weights /= weights.sum(2, keepdims=True)
     return weights
 
