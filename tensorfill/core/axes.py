@@ -177,7 +177,7 @@ def find_axis(axes: Sequence[Axis], wanted: int | str, argument: str = "axis") -
         if str(wanted) in known:
             return known.index(str(wanted))
     named = f", or one of {', '.join(map(quote, names))}" if any(names) else ""
-    raise InputError(argument, f"should be from 0 to {len(axes) - 1}{named}")
+    raise InputError(argument, f"there is no axis {quote(wanted)}; give 0 to {len(axes) - 1}{named}")
 
 
 def fixed_slices(axes: Sequence[Axis], shape: Sequence[int], fixed: Mapping[Any, Any]) -> dict[int, int]:

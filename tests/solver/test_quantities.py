@@ -186,7 +186,7 @@ def test_kinds_bounds_and_order_are_open_to_the_user():
         ({"kinds": {"s9": "angle"}}, "kinds: there is no quantity 's9'"),
         ({"kinds": {"s1": "binary"}}, "'s1' holds .* but binary values are 0 or 1"),
         ({"bounds": {"s1": (2, 1)}}, "lowest estimate must come first"),
-        ({"ordered": ["when"]}, "ordered: should be from 0 to 1, or one of 'time'"),
+        ({"ordered": ["when"]}, "ordered: there is no axis 'when'; give 0 to 1, or one of 'time'"),
     ],
 )
 def test_a_wrong_kind_bound_or_axis_is_refused_by_name(options, message):
