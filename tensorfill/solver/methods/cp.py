@@ -24,9 +24,8 @@ def solve(task: Task) -> tuple[Solution, Resume]:
         return to_the_mode(lean, _as_cp)
     rank = min(workspace.effort.cp_rank(2), given or policy.MOST_RANK)
     rich = [] if lean.exact else [workspace.rich_chain(CP, [rank], each, rng) for each in policy.RICH[:2]]
-    return blend(
-        workspace, [lean], rich, _as_cp, prefers_lean=True
-    )  # a lean chain's components are the true ones
+    # A lean chain's components are the true ones.
+    return blend(workspace, [lean], rich, _as_cp, prefers_lean=True)
 
 
 def _as_cp(mean: Posterior) -> Solution:

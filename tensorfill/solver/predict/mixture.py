@@ -141,9 +141,8 @@ def _weights(
     weights, own_tests = np.tile(by_kind, (count, 1, 1)), np.bincount(column, tests, count)
     if np.count_nonzero(tested := own_tests > 0) > 1:
         own_losses = np.array([np.bincount(column, each**2, count) for each in errors]).T[tested]
-        luck = own_losses.min(1, keepdims=True).clip(
-            max=1
-        )  # about one cell's loss, or less for an exact expert
+        # About one cell's loss, or less for an exact expert.
+        luck = own_losses.min(1, keepdims=True).clip(max=1)
         merits = _merit(own_losses + luck, own_tests[tested, None].astype(float))
         weights[tested] = (by_kind + open_mind) * merits[:, None]
     weights /= weights.sum(2, keepdims=True)

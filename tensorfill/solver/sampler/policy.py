@@ -85,10 +85,7 @@ TAILS = 4  # Student's degrees of freedom for wrong cells; twice as many for unu
 # A lean chain keeps a component whose energy is this many times what noise alone would give it.
 SIGNIFICANT = 2
 # A spectrum has a clean edge if it spans this range of multiples of that level, with nothing inside.
-CLEAN_EDGE = (
-    2,
-    10,
-)
+CLEAN_EDGE = 2, 10
 NEWBORN = 0.3  # a new component's size over the weakest one's: large enough to grow, too small to disturb
 FLOOR = 0.2  # on a lean component's prior variance, in the others' and in noise deviations; a faded one can return
 # That level is divided by the share of cells that the unknowns leave free, but by no less than this.

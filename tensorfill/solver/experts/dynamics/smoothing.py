@@ -16,11 +16,7 @@ _ROUNDS = 8
 # With the whole weight, floods and rush hours would be taken for faults.
 _DOUBT, _TAILS = 0.25, 4
 # Limits on the number of regimes by state, of those by time, and of the components that make a state.
-_REGIMES, _PERIODS, _STATE_SIZE = (
-    8,
-    64,
-    4,
-)
+_REGIMES, _PERIODS, _STATE_SIZE = 8, 64, 4
 _BY_STATE, _BY_TIME = 3, 2  # how many ways of dividing the rows are averaged
 
 
