@@ -76,6 +76,8 @@ def compared(ratio: float, unit: str) -> str:
         return "not reached"
     if unit not in _UNITS[0]:
         return f"{ratio:.2f} of it"
+    if not ratio:
+        return "only Tensorfill reached it"
     times = max(ratio, 1 / ratio)
     size = f"{times:,.0f}" if times >= 10 else f"{times:.2g}"
     return "as quick" if size == "1" else f"{size} times {'quicker' if ratio < 1 else 'as long'}"

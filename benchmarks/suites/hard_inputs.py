@@ -23,7 +23,7 @@ def run() -> Iterator[Row]:
             yield Row("/healthz", "HTTP", f"{name}: {outcome}", longest, "the target", 0.1, 1)
         status = Path(f"/proc/{server.process.pid}/status").read_text().split()
         peak = int(status[status.index("VmHWM:") + 1]) * 1024
-        yield Row("API process", "HTTP", "peak memory over all of these", peak, "the cap", 2e9, 1, "B")
+        yield Row("API process", "HTTP", "peak memory over all of these", peak / 1e9, "the cap", 2, 1, "GB")
 
 
 def inputs(server: Server) -> Iterator[tuple[str, Callable[[], int]]]:

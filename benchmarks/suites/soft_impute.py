@@ -30,16 +30,22 @@ def run() -> Iterator[Row]:
 
 
 def _against_the_published_iteration() -> Iterator[Row]:
-    rng = np.random.default_rng(0)
-    problem = Planted.of(planted.block_tt((100, 20, 20, 20), rng), 0.2, rng)
+    """The median over three problems, because the published iteration sometimes ends at a local minimum."""
+    rngs = map(np.random.default_rng, range(3))
+    problems = [Planted.of(planted.block_tt((100, 20, 20, 20), rng), 0.2, rng) for rng in rngs]
     for tt_rank in (10, 2):
-        fit = partial(problem.fit, "soft-impute", rank=4, tt_rank=tt_rank, shrinkage=0, holdout=0)
         ours, theirs = (
-            _soonest(partial(fit, accelerate=accelerate), lambda model: problem.error(dense(model)) <= 1e-3)
+            np.median([_time_to_recover(problem, tt_rank, accelerate) for problem in problems])
             for accelerate in (True, False)
         )
         given = f"100 x 20^3, 20% observed, rank 4, tt_rank {tt_rank}"
         yield Row("soft-impute to error 1e-3", "Python", given, ours, "accelerate=false", theirs, 0.2)
+
+
+def _time_to_recover(problem: Planted, tt_rank: int, accelerate: bool) -> float:
+    settings = {"rank": 4, "tt_rank": tt_rank, "shrinkage": 0, "holdout": 0, "max_iterations": 200}
+    fit = partial(problem.fit, "soft-impute", accelerate=accelerate, **settings)
+    return _soonest(fit, lambda model: problem.error(dense(model)) <= 1e-3)
 
 
 def _against_r(shape: tuple[int, int], rank: int, share: float, strength: float) -> Row:

@@ -114,3 +114,12 @@ def test_the_thread_count_changes_nothing():
 def test_a_tensor_too_large_to_hold_is_refused_with_the_method_to_use():
     with pytest.raises(TooLargeError, match=r"10,000,000 cells.*use tucker"):
         fit(([[0, 0, 0]], [1.0], (300, 300, 300)))
+
+
+def test_a_solution_of_full_rank_on_many_axes_is_cut_to_a_train_that_is_quick_to_query():
+    cells = sample(np.random.default_rng(0).standard_normal((8,) * 6), 0.1)
+    model, _ = fit(cells, max_iterations=1, holdout=0)
+    assert max(core[:, 0].size for core in model.cores) <= 2**14
+    assert model.report.rounding_error > 0
+    exact, _ = fit(cells, max_iterations=1, holdout=0, shrinkage=0)
+    assert (exact.report.component_ranks, exact.report.rounding_error) == ([8] * 6, 0)

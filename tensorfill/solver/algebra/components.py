@@ -42,6 +42,13 @@ def mode_product(tensor: Floats, matrix: Floats, axis: int) -> Floats:
     return np.moveaxis(np.tensordot(matrix, tensor, (1, axis)), 0, axis)
 
 
+def principal_axes(core: Floats, axis: int) -> tuple[Floats, Floats]:
+    """An unfolding's left singular vectors, and its squared singular values, falling."""
+    unfolding = np.moveaxis(core, axis, 0).reshape(core.shape[axis], -1)
+    energies, rotation = np.linalg.eigh(unfolding @ unfolding.T)
+    return rotation[:, ::-1], np.maximum(energies[::-1], 0)
+
+
 def _signs(factor: Floats) -> Floats:
     return np.where(factor.sum(0) < 0, -1.0, 1.0)
 
@@ -66,8 +73,10 @@ def _normal_tucker(factors: Sequence[Floats], core: Floats) -> tuple[list[Floats
         core = mode_product(core, triangle, axis)
         bases.append(basis)
     for axis, basis in enumerate(bases):
-        unfolding = np.moveaxis(core, axis, 0).reshape(core.shape[axis], -1)
-        rotation = np.linalg.svd(unfolding, full_matrices=False)[0]
+        # The values are scaled, because their squares could underflow.
+        rotation = principal_axes(core / (np.abs(core).max() or 1), axis)[0][
+            :, : core.size // core.shape[axis]
+        ]
         rotation = rotation * _signs(basis @ rotation)
         bases[axis], core = basis @ rotation, mode_product(core, rotation.T, axis)
     return bases, np.ascontiguousarray(core)

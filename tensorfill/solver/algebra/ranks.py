@@ -28,9 +28,14 @@ def feasible_ranks(shape: Sequence[int], ranks: Sequence[int]) -> list[int]:
     return edges[1:-1]
 
 
+def train_unknowns(ranks: Sequence[int]) -> list[int]:
+    """How many numbers one slice of each core holds."""
+    return [left * right for left, right in zip([1, *ranks], [*ranks, 1], strict=True)]
+
+
 def train_size(shape: Sequence[int], ranks: Sequence[int]) -> int:
     """How many numbers a train holds."""
-    return sum(left * size * right for left, size, right in zip([1, *ranks], shape, [*ranks, 1], strict=True))
+    return sum(size * each for size, each in zip(shape, train_unknowns(ranks), strict=True))
 
 
 def ranks_within(shape: Sequence[int], ranks: Sequence[int], numbers: float) -> list[int]:

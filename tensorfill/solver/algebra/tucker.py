@@ -7,16 +7,20 @@ import numpy as np
 
 from tensorfill.core.arrays import Floats
 from tensorfill.core.parameters import Parameters
-from tensorfill.solver.algebra.components import Components, mode_product
-from tensorfill.solver.algebra.ranks import full_ranks, train_size, tucker_ranks
+from tensorfill.solver.algebra.components import Components, mode_product, principal_axes
+from tensorfill.solver.algebra.ranks import full_ranks, train_size, train_unknowns, tucker_ranks
 from tensorfill.solver.algebra.train import BlockTT, plus_rank_one
 
 _LARGEST_CORE = 2**20
+_LARGEST_SLICE = 2**14  # A query multiplies by one slice of each core, so this limits its time.
 
 
-def within_limits(model: Components, parameters: Parameters) -> tuple[Components, BlockTT, float]:
+def within_limits(
+    model: Components, parameters: Parameters, is_exact: bool = False
+) -> tuple[Components, BlockTT, float]:
     """Drop each axis's weakest components, as far as `rank` and the train's byte budget require.
 
+    Unless the user gave a rank or wants an exact result, queries of the train must also stay quick.
     Returns what is left, the same tensor as a train, and the RMS of what was dropped.
     """
     normal, shape = model.in_normal_form(), [len(factor) for factor in model.factors]
@@ -26,10 +30,14 @@ def within_limits(model: Components, parameters: Parameters) -> tuple[Components
     def size(order: list[int]) -> int:
         return train_size([shape[axis] for axis in order], full_ranks([ranks[axis] for axis in order]))
 
+    def is_slow() -> bool:
+        widest = max(train_unknowns(full_ranks([ranks[axis] for axis in order])))
+        return widest > _LARGEST_SLICE and not (is_exact or parameters.rank)
+
     if size(order) > parameters.most_numbers and not (parameters.axis_order or parameters.rank):
         by_length = sorted(order, key=lambda axis: -shape[axis])
         order = min(order, by_length[::2] + by_length[1::2][::-1], key=size)  # a train's ends are cheapest
-    while size(order) > parameters.most_numbers and max(ranks) > 1:
+    while (size(order) > parameters.most_numbers or is_slow()) and max(ranks) > 1:
         ranks = tucker_ranks(ranks, max(ranks) - 1)
     core = whole[tuple(slice(rank) for rank in ranks)]
     factors = [normal[f"factor_{axis}"][:, :rank] for axis, rank in enumerate(ranks)]
@@ -45,13 +53,6 @@ def with_rank_one(model: Components, vectors: Sequence[Floats]) -> Components:
         return model.plus_rank_one(vectors)
     cores = plus_rank_one(train_cores(model.factors, model.core), vectors)
     return hosvd(BlockTT.from_cores(cores, range(len(cores))), 0, list(map(len, vectors)))
-
-
-def principal_axes(core: Floats, axis: int) -> tuple[Floats, Floats]:
-    """An unfolding's left singular vectors, and its squared singular values, falling."""
-    unfolding = np.moveaxis(core, axis, 0).reshape(core.shape[axis], -1)
-    energies, rotation = np.linalg.eigh(unfolding @ unfolding.T)
-    return rotation[:, ::-1], np.maximum(energies[::-1], 0)
 
 
 def balanced(factors: list[Floats], core: Floats) -> tuple[list[Floats], Floats]:

@@ -38,7 +38,8 @@ def solve(task: Task) -> tuple[Solution, Resume]:
 
     def run(shrinkage: float, final: bool) -> Solution:
         reason = admm.run(shrinkage, tolerance if final else max(tolerance, sqrt(_TOLERANCE)), most, final)
-        model, train, lost = within_limits(admm.components(), parameters)
+        is_the_optimum = parameters.shrinkage is not None and reason != "time_limit"
+        model, train, lost = within_limits(admm.components(), parameters, is_exact=is_the_optimum)
         return Solution(train, reason, shrinkage, model, rounding_error=lost)
 
     def resume(whole: Task) -> Solution:

@@ -5,7 +5,7 @@ from math import inf, prod
 
 from tensorfill.core.errors import InputError, TooLargeError
 from tensorfill.core.parameters import MAX_ORDER, Parameters
-from tensorfill.solver.algebra.ranks import feasible_ranks, rank_limits, train_size
+from tensorfill.solver.algebra.ranks import feasible_ranks, rank_limits, train_size, train_unknowns
 from tensorfill.solver.prepare.folding import Fold
 
 # The regression kernel holds a square matrix of this side for every thread.
@@ -70,7 +70,7 @@ def memory_needed(shape: Sequence[int], cells: int, parameters: Parameters) -> i
         unknowns, numbers = parameters.rank, parameters.rank * sum(sizes)
     elif parameters.method != "tucker" and (parameters.rank or parameters.tt_rank):
         ranks = feasible_ranks(sizes, rank_limits(len(sizes), parameters, _ASSUMED_RANK))
-        unknowns = max(left * right for left, right in zip([1, *ranks], [*ranks, 1], strict=True))
+        unknowns = max(train_unknowns(ranks))
         numbers = train_size(sizes, ranks)
     else:
         unknowns, numbers = 0, min(_ASSUMED_RANK * sum(sizes), parameters.most_numbers)

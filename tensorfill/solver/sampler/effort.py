@@ -6,7 +6,7 @@ from math import prod
 
 import numpy as np
 
-from tensorfill.solver.algebra.ranks import feasible_ranks, ranks_within, train_size
+from tensorfill.solver.algebra.ranks import feasible_ranks, ranks_within, train_size, train_unknowns
 from tensorfill.solver.kernels.simd import LANES, padded
 from tensorfill.solver.sampler import policy
 
@@ -25,10 +25,6 @@ def sweep_seconds(shape: Sequence[int], cells: int, unknowns: Sequence[int]) -> 
     widths = np.array([padded(count) for count in unknowns], float)
     per_cell, per_slice = 4 + 2 * len(shape) + widths**2 / 160, 500 + widths**2 * (1 + widths / 300)
     return float(np.sum(cells * per_cell + np.array(shape) * per_slice + 90_000 + 15 * widths**2)) * 1e-9
-
-
-def train_unknowns(ranks: Sequence[int]) -> list[int]:
-    return [left * right for left, right in zip([1, *ranks], [*ranks, 1], strict=True)]
 
 
 @dataclass(frozen=True)

@@ -8,11 +8,11 @@ import numpy as np
 
 from tensorfill.core.arrays import Floats, Integers, Singles
 from tensorfill.core.observations import Observations
-from tensorfill.solver.algebra.components import mode_product
+from tensorfill.solver.algebra.components import mode_product, principal_axes
 from tensorfill.solver.algebra.ranks import tucker_ranks
 from tensorfill.solver.algebra.rounding import Term
 from tensorfill.solver.algebra.spectral import leading_vectors
-from tensorfill.solver.algebra.tucker import balanced, principal_axes, train_cores
+from tensorfill.solver.algebra.tucker import balanced, train_cores
 from tensorfill.solver.kernels import rows
 from tensorfill.solver.kernels.factors import Factors
 from tensorfill.solver.kernels.layout import Layout, SortedObservations

@@ -105,9 +105,11 @@ def is_regular(sample: Sample, group: Group) -> bool:
 
 def restatements(sample: Sample, group: Group, date_order: str | None) -> dict[int, Writer]:
     """The other columns that follow from the time which `group` tells: its end, its month, its year with a fraction."""
-    rows = sample.rows.filter(pl.all_horizontal(pl.nth(group).is_not_null()))
+    rows = sample.rows[:, : max(_JUDGED_COLUMNS, *group) + 1].filter(
+        pl.all_horizontal(pl.nth(group).is_not_null())
+    )
     rows = rows.unique([rows.columns[column] for column in group], keep="first", maintain_order=True)
-    rows = rows.gather_every(len(rows) // _JUDGED_ROWS + 1 | 1)[:, : max(_JUDGED_COLUMNS, *group) + 1]
+    rows = rows.gather_every(len(rows) // _JUDGED_ROWS + 1 | 1)
     texts = [as_text(cells).str.strip_chars() for cells in rows]
     own = [sample.name(column) for column in group], [texts[column] for column in group]
     if (
