@@ -33,17 +33,31 @@ class CellIndex:
 
 @subkernel
 def _hash(cells: Indices, start: int, count: int, hashes: Integers) -> None:
+    """A weighted sum of each cell's indices, four axes at a time. Only its high bits are well mixed."""
     order = cells.shape[1]
-    for axis in range(0, order, 2):
-        other = min(axis + 1, order - 1)
-        first, second = item(_MULTIPLIERS, axis), item(_MULTIPLIERS, other) * (other - axis)
+    for axis in range(0, order, 4):
+        # An axis past the last one reads the last one's index, and has a weight of 0.
+        b, c, d = min(axis + 1, order - 1), min(axis + 2, order - 1), min(axis + 3, order - 1)
+        of_a, of_b = item(_MULTIPLIERS, axis), item(_MULTIPLIERS, b) * (b - axis)
+        of_c, of_d = item(_MULTIPLIERS, c) * (c - b), item(_MULTIPLIERS, d) * (d - c)
         for cell in range(count):
             at = (start + cell) * order
-            so_far = item(hashes, cell) if axis else 0
-            hashes[cell] = so_far + item(cells, at + axis) * first + item(cells, at + other) * second
-    for cell in range(count):
-        mixed = (hashes[cell] ^ (hashes[cell] >> 32)) * 0x2545F4914F6CDD1D
-        hashes[cell] = (mixed ^ (mixed >> 29)) & ((1 << 63) - 1)
+            total = item(cells, at + axis) * of_a + item(cells, at + b) * of_b
+            total += item(cells, at + c) * of_c + item(cells, at + d) * of_d
+            hashes[cell] = total + item(hashes, cell) if axis else total
+
+
+@subkernel
+def _filter_bits(hashed: int, words: int) -> tuple[int, int]:
+    """The word of the filter that stands for a hash, and two bits in it."""
+    return ((hashed >> 32) & _ROW) * words >> 31, 1 << (hashed >> 26 & 63) | 1 << (hashed >> 20 & 63)
+
+
+@subkernel
+def _mixed(hashed: int) -> int:
+    """A number that is never negative, and whose low bits are well mixed too."""
+    mixed = (hashed ^ (hashed >> 32)) * 0x2545F4914F6CDD1D
+    return (mixed ^ (mixed >> 29)) & ((1 << 63) - 1)
 
 
 @kernel
@@ -53,8 +67,8 @@ def _insert(indices: Indices, slots: Integers, seen: Integers) -> None:
         count = min(_BLOCK, len(indices) - start)
         _hash(indices, start, count, hashes)
         for cell in range(count):
-            mixed = hashes[cell]
-            seen[(mixed >> 6) & (len(seen) - 1)] |= 1 << (mixed & 63)
+            (word, bits), mixed = _filter_bits(hashes[cell], len(seen)), _mixed(hashes[cell])
+            seen[word] |= bits
             slot = mixed & (len(slots) - 1)
             while slots[slot] >= 0:
                 slot = (slot + 1) & (len(slots) - 1)
@@ -67,11 +81,11 @@ def _find(indices: Indices, slots: Integers, seen: Integers, wanted: Indices, fo
     for start in range(0, len(wanted), _BLOCK):
         count, candidates = min(_BLOCK, len(wanted) - start), 0
         _hash(wanted, start, count, hashes)
-        for cell in range(count):  # with no branch to mispredict
-            mixed, passed[np.uint32(candidates)] = hashes[cell], cell
-            candidates += (item(seen, (mixed >> 6) & (len(seen) - 1)) >> (mixed & 63)) & 1
+        for cell in range(count):  # This loop has no branch for the CPU to mispredict.
+            (word, bits), passed[np.uint32(candidates)] = _filter_bits(hashes[cell], len(seen)), cell
+            candidates += item(seen, word) & bits == bits
         for candidate in range(candidates):
-            number, mixed = start + passed[candidate], hashes[passed[candidate]]
+            number, mixed = start + passed[candidate], _mixed(hashes[passed[candidate]])
             slot = mixed & (len(slots) - 1)
             while slots[slot] >= 0 and found[number] < 0:
                 same, row = (slots[slot] ^ mixed) <= _ROW, slots[slot] & _ROW

@@ -148,7 +148,7 @@ class Estimator:
         if denoise:
             values = quantities.unlink(indices, linked)
         elif len(known := observed.nonzero()[0]):
-            values = estimates.copy()
+            values = estimates if level is None else estimates.copy()
             values[known] = self.observations.values[rows[known]]
         if level is None or self.intervals is None:
             return Answer(values, observed)
