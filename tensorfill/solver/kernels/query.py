@@ -11,11 +11,12 @@ from tensorfill.solver.kernels.simd import LANES, item, load, padded, store, tot
 from tensorfill.solver.kernels.threads import for_ranges
 
 _DOUBLES = LANES // 2
+_STEP = np.repeat([1.0, 0.0], _DOUBLES)
 _MOST_JOINED = 1 << 16  # numbers, which stay in the second-level cache
 
 
 class QueryTable:
-    """A train's cores, laid out so that each slice is contiguous. The last core's are padded with zeros.
+    """A train's cores, laid out so that each slice is contiguous.
 
     The two cores at either end are multiplied together if that gives a small table, which spares each cell a step.
     """
@@ -29,7 +30,6 @@ class QueryTable:
                 cores[pair] = [np.tensordot(one, other, 1).reshape(len(one), -1, other.shape[2])]
                 picks[pair] = [(axes[0][0], other.shape[1], axes[1][0])]
         strides = [core[:, 0].size for core in cores]
-        strides[-1] = padded(2 * strides[-1]) // 2
         offsets = np.cumsum(
             [0, *(padded(core.shape[1] * stride) for core, stride in zip(cores, strides, strict=True))]
         )
@@ -80,9 +80,11 @@ def _values(table: Floats, steps: Integers, span: int, indices: Indices, values:
             vectors, products = products, vectors
         offset, stride, rank = last[OFFSET], last[STRIDE], last[INNER]
         _pick(indices, start, count, last, picks)
+        whole = (rank - 1) // _DOUBLES * _DOUBLES
+        mask = load(_STEP, _DOUBLES - (rank - whole))  # The last vector runs on into the next slice.
         for cell in range(count):
             at = offset + item(picks, cell) * stride
-            sums = load(vectors, cell * span) * load(table, at)
-            for column in range(_DOUBLES, rank, _DOUBLES):
+            sums = load(vectors, cell * span + whole) * (mask * load(table, at + whole))
+            for column in range(0, whole, _DOUBLES):
                 sums = sums + load(vectors, cell * span + column) * load(table, at + column)
             values[np.uint64(start + cell)] = total(sums)

@@ -11,7 +11,7 @@ from tensorfill.core.axes import UNKNOWN, Axis, find_axis, quote
 from tensorfill.core.errors import InputError
 from tensorfill.core.observations import Observations, hash_cells
 from tensorfill.core.parameters import Parameters
-from tensorfill.solver.measures import CLEAR, FEW, PLENTY, rms, slice_moments
+from tensorfill.solver.measures import CLEAR, FEW, MANY, PLENTY, rms, slice_moments
 from tensorfill.solver.prepare.series import NONE, Series
 
 _TABLE_DENSITY = 0.3  # a matrix with less of its cells observed is more like ratings than like a table
@@ -81,8 +81,10 @@ def _neighbours_are_alike(cells: Observations, axis: int, proof: float = 2 * CLE
     """
     if cells.shape[axis] < FEW or len(cells) * 100 < prod(cells.shape):
         return False
-    if len(cells) > FEW * PLENTY:  # whole fibres, at random
-        chosen = hash_cells(cells.indices, without=axis) / 2.0**64 < FEW * PLENTY / len(cells)
+    # A random sample of whole fibres is enough. Where fibres are few, it must be larger to include several.
+    wanted = PLENTY if prod(cells.shape) >= MANY * cells.shape[axis] else FEW * PLENTY
+    if len(cells) > wanted:
+        chosen = hash_cells(cells.indices, without=axis) < np.uint64(2**64 * wanted // len(cells))
         cells = cells.take(chosen) if chosen.any() else cells
     series, (column, count) = Series(cells, axis), cells.quantity_column()
     rows = np.arange(0, len(cells), len(cells) // PLENTY + 1)
