@@ -75,3 +75,15 @@ def test_a_long_table_and_an_array_get_longer_too():
 def test_a_table_with_no_times_is_told_what_a_horizon_needs():
     with pytest.raises(tensorfill.InputError, match="name it in ordered"):
         tensorfill.impute(np.random.default_rng(0).normal(size=(40, 3)), horizon=2, max_iterations=4)
+
+
+def test_a_column_of_integers_that_only_some_added_rows_can_have_becomes_nullable():
+    rat, day = np.divmod(np.arange(120), 20)
+    weights = 200 + 30 * rat + 2.0 * day + np.random.default_rng(0).normal(size=120)
+    given = pd.DataFrame({"rat": rat, "day": day, "weight": weights, "phase": day // 10})[1:]
+    filled = tensorfill.impute(
+        given, axes=["rat", "day"], value=["weight"], horizon=2, ordered=["day"], max_iterations=4
+    )
+    assert len(filled) == 6 * 22
+    assert filled.phase[filled.day < 20].tolist() == (day // 10).tolist()
+    assert filled.phase[filled.day >= 20].isna().all()

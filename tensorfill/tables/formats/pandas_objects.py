@@ -128,9 +128,10 @@ def _with_added_rows(column: Any, rows: NDArray[Any], added: pl.Series) -> Any:
 
     if added.is_empty():
         return column.iloc[rows].reset_index(drop=True)
+    if added.has_nulls() and column.dtype.kind in "iub":
+        column = column.convert_dtypes()
     if added.count() == 0:
-        nullable = column.convert_dtypes() if column.dtype.kind in "iub" else column
-        return nullable.reindex(rows).reset_index(drop=True)
+        return column.reindex(rows).reset_index(drop=True)
     known = {} if added.dtype.is_numeric() else {label_text(cell): cell for cell in _distinct(column)[1]}
     example = next(iter(known.values()), None)
 
