@@ -24,6 +24,19 @@ def test_slices_with_no_cells_are_filled_from_features_that_may_have_gaps():
     assert model.report.featured_axes == [0]
 
 
+def test_chains_go_on_when_the_holdout_gives_back_slices_that_add_to_the_features_rank():
+    features = np.hstack([FEATURES, np.eye(150)])
+    cells = SEEN[
+        np.unique(SEEN[:, 0], return_index=True)[1][::2].tolist() + list(range(len(SEEN) - 200, len(SEEN)))
+    ]
+    cells = np.unique(cells, axis=0)
+    model = tensorfill.fit(
+        cells, (TRUTH + 9 * FEATURES[:, :1])[tuple(cells.T)], TRUTH.shape, features={0: features}
+    )
+    assert model.report.featured_axes == [0]
+    assert np.isfinite(model.predict(COLD)).all()
+
+
 def test_useless_features_change_nothing():
     useless = fit(features={0: np.random.default_rng(2).normal(size=(150, 3))}, method="cp")
     np.testing.assert_array_equal(useless.predict(COLD), fit(method="cp").predict(COLD))

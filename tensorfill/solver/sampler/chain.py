@@ -30,6 +30,10 @@ class Chain:
         self._roots: Singles | None = None  # of each cell's weight, in each axis's order
         self._arranged = cells.arranged  # the numbers to fit, likewise
         self._features = feature_bases(cells)
+        for (
+            prior
+        ) in self._state.priors:  # The slopes belong to the features' bases, which depend on the cells.
+            prior.regression.slopes = []
 
     def state(self) -> ChainState:
         return replace(deepcopy(self._state), arrays=self.factors.arrays())

@@ -65,6 +65,7 @@ class Regression:
         noise, steps = (noise + noise.T) / 2, 1 if self.slopes else FEW // 2
         if not self.slopes:
             self.slopes = [np.zeros((len(basis.sizes), centred.shape[1]), np.float32) for basis in bases]
+        if len(self.covariances) != len(bases):
             self.covariances = [0.3 * basis.is_seen.sum() * noise for basis in bases]
         for number, basis in enumerate(bases):
             rest = (centred - self.explained(bases)) * basis.is_seen[:, None]
