@@ -235,6 +235,17 @@ def test_a_heavy_tail_and_an_event_in_every_column_are_no_faults():
     assert [fill(table, max_iterations=3)[1].report.faults for table in (storm, tails)] == [[], []]
 
 
+def test_a_far_group_of_records_is_no_fault_if_another_column_shows_it_too():
+    rng = np.random.default_rng(0)
+    size = np.where(np.arange(600) % 25, 10, 1000) * rng.uniform(0.8, 1.2, 600)
+    truth = pd.DataFrame({"size": size, "cost": size * np.exp(rng.normal(0, 0.1, 600)) + rng.pareto(1, 600)})
+    filled, model = fill(truth.mask(hidden := gaps(truth.shape)), kinds="number")
+    large = hidden[:, 0] & ~hidden[:, 1] & (size > 100)
+    assert model.report.faults == []
+    assert large.any()
+    assert np.allclose(filled["size"][large], size[large], rtol=0.6)
+
+
 def test_a_saved_model_answers_alike_with_every_kind_and_fault():
     table = TRUTH.assign(
         s0=FAULTS["spike"][1],

@@ -107,14 +107,16 @@ def find_bad_readings(cells: Observations, kinds: Kinds, bounds: Floats) -> tupl
         series = Series(cells, axis)
         distances[series.rows] = _distances_from_neighbours(series, values[series.rows])
     is_judged = (kinds <= Kind.positive) & (np.bincount(column, minlength=count) >= ENOUGH)
-    far, halfway = (distances > _FAR) & is_judged[column], (distances > _FAR / 3) & (distances <= _FAR)
-    # A heavy tail has more cells halfway out than far out. Faults have not.
-    far &= (np.bincount(column, halfway, count) < np.bincount(column, far, count))[column]
-    spikes = np.flatnonzero(far)
+    far = np.flatnonzero((distances > _FAR) & is_judged[column])
     # What several quantities show at once is an event.
-    rows = hash_cells(cells.indices[spikes], without=cells.quantity_axis)
+    rows = hash_cells(cells.indices[far], without=cells.quantity_axis)
     _, same_row, counts = np.unique(rows, return_inverse=True, return_counts=True)
-    return spikes[counts[same_row] <= max(1, count // FEW)], np.flatnonzero(stuck_runs(cells, kinds, bounds))
+    is_event = counts[same_row] > max(1, count // FEW)
+    lone, events = (np.bincount(column[far], each, count) for each in (~is_event, is_event))
+    halfway = np.bincount(column, (distances > _FAR / 3) & (distances <= _FAR), count)
+    # A heavy tail has more cells halfway out than far out. And where most far cells are events, so are the others.
+    has_faults = (halfway < lone + events) & (events <= lone)
+    return far[~is_event & has_faults[column[far]]], np.flatnonzero(stuck_runs(cells, kinds, bounds))
 
 
 def _distances_from_neighbours(series: Series, values: Floats) -> Floats:
