@@ -12,6 +12,7 @@ from tensorfill.solver.kernels.threads import single_threaded_blas
 from tensorfill.solver.predict.advice import Consultation
 from tensorfill.solver.predict.categories import of_specialists_alone
 from tensorfill.solver.predict.estimator import Estimator
+from tensorfill.solver.predict.identities import Identities
 from tensorfill.solver.predict.listing import Recipe
 from tensorfill.solver.predict.rivals import rival_names
 from tensorfill.solver.prepare.panel import Panel
@@ -50,17 +51,18 @@ def inheritance(old: Estimator, count: int) -> Inheritance:
 def consult(
     old: Estimator, count: int, seed: int, numbers: Observations, categories: Observations
 ) -> Consultation:
-    panel, model = _row_model(old, count > 1, seed)
-    panel = panel.with_rows(numbers.shape[0])
+    model, identities = _row_model(old, count > 1, seed)
+    panel = identities.panel.with_rows(numbers.shape[0])
     table = panel.table(numbers, categories)
-    return Consultation(found := advice(panel, table, model.fill(table)), found)
+    return Consultation(found := advice(panel, table, model.fill(table), identities), found)
 
 
 @lru_cache(maxsize=2)  # the trees of one table may take 200 MB
-def _row_model(old: Estimator, has_trees: bool, seed: int) -> tuple[Panel, RowModel]:
+def _row_model(old: Estimator, has_trees: bool, seed: int) -> tuple[RowModel, Identities]:
     panel = Panel.of_records(old.observations.shape, old.quantities, old.levels)
     table = panel.table(old.standard, old.observations)
     with single_threaded_blas():
-        return panel, Specialists(panel, seed).row_model(
+        model = Specialists(panel, seed).row_model(
             table, np.ones(table.shape[2], bool) if has_trees else None
         )
+        return model, Identities.of(panel, table, model.gaussian.fill(table).means)

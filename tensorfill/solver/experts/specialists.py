@@ -16,6 +16,7 @@ from tensorfill.solver.holdout.split import Divided
 from tensorfill.solver.kernels.threads import in_threads
 from tensorfill.solver.measures import CLEAR, ENOUGH, FEW, NEGLIGIBLE, PRECISION, advantage, rms
 from tensorfill.solver.predict.advice import Advice, Consultation
+from tensorfill.solver.predict.identities import Identities
 from tensorfill.solver.prepare.kinds import Kind
 from tensorfill.solver.prepare.panel import Panel
 
@@ -173,7 +174,14 @@ def _as_doubtful(whole: Advice, trial: Advice) -> Advice:
     return replace(whole, deviations=whole.deviations * np.exp(logs.sum((0, 1)) / (is_gap.sum((0, 1)) + 1)))
 
 
-def advice(panel: Panel, table: Floats, fillings: Fillings) -> Advice:
+def advice(panel: Panel, table: Floats, fillings: Fillings, identities: Identities | None = None) -> Advice:
+    """The `identities` are sought in this table, unless they are known from an earlier one."""
+    if identities is None:
+        identities = (
+            Identities.of(panel, table, fillings[GAUSSIAN].means)
+            if GAUSSIAN in fillings
+            else Identities(panel, [])
+        )
     sources = [name for name in DYNAMICS if name in fillings] or [GAUSSIAN]
     deviations = np.mean([np.asarray(fillings[name].deviations) for name in sources], 0)
-    return Advice(panel, table, {name: each.means for name, each in fillings.items()}, deviations)
+    return Advice(panel, table, {name: each.means for name, each in fillings.items()}, deviations, identities)

@@ -10,6 +10,7 @@ from scipy.ndimage import uniform_filter1d
 
 from tensorfill.core.arrays import Floats, Indices, Mask
 from tensorfill.solver.measures import ENOUGH, PRECISION
+from tensorfill.solver.predict.identities import Identities
 from tensorfill.solver.prepare.panel import Panel
 
 
@@ -21,6 +22,7 @@ class Advice:
     table: Floats  # what the experts saw
     means: Mapping[str, Floats]  # by expert
     deviations: Floats
+    identities: Identities
 
     def estimates(self, indices: Indices, otherwise: Floats) -> Floats:
         """Experts x cells, in standard units."""
@@ -38,6 +40,20 @@ class Advice:
         """
         deviations = self.panel.numbers(self.deviations, indices, is_deviation=True)
         return np.log([deviations + PRECISION, self._restlessness[self.panel.places(indices)]])
+
+    def reconciled(self, indices: Indices, estimates: Floats, errors: Floats) -> tuple[Floats, Floats]:
+        """The estimates of some gaps and their expected errors, once the table's identities hold.
+
+        A row's other gaps are taken to be as the specialists say.
+        """
+        if not self.identities.found:
+            return estimates, errors
+        places, width = self.panel.places(indices), self.table.shape[2]
+        means = np.mean(list(self.means.values()), 0).reshape(-1, width)
+        sizes = self.deviations.reshape(-1, width).copy()
+        means[places], sizes[places] = estimates, errors
+        means, sizes = self.identities.enforced(self.table.reshape(-1, width), means, sizes)
+        return means[places], sizes[places]
 
     def is_alone(self, indices: Indices) -> Mask:
         """Whether the cell's row holds no reading."""

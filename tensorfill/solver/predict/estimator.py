@@ -128,7 +128,7 @@ class Estimator:
                 centres[is_empty & has_features] = np.nan
             return centres, errors
 
-        return replace(self, listing=Listing.of(recipe, cells, answer))
+        return replace(self, listing=Listing.of(recipe, cells, answer).reconciled(advice))
 
     def _answer(self, given: Indices | Integers, level: float | None, denoise: bool) -> Answer:
         indices = np.empty(given.shape, np.int32)

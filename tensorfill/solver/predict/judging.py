@@ -109,6 +109,8 @@ class _Lesson:
                 features, listing.EXPECTED, self._truth(estimates), estimates, split, firmness
             )
             learnt = replace(learnt, recipe=Recipe(mixed.weights, widths))
+            expected = widths.expected_error(features, held.quantity_column()[0])
+            estimates = advice.reconciled(held.indices, estimates, expected)[0]
         return replace(found, calibration=learnt, estimates=estimates, ratios=ratios)
 
     def _truth(self, estimates: Floats) -> Observations:

@@ -55,6 +55,21 @@ class Listing:
         for_each(list_batch, range(0, len(gaps), _BATCH))
         return Listing(recipe, centres.reshape(cells.shape), errors.reshape(cells.shape))
 
+    def reconciled(self, advice: Advice) -> Listing:
+        """This listing, with the table's identities holding in every row."""
+        if not advice.identities.found:
+            return self
+        is_listed = ~np.isnan(self.centres + self.errors)
+        indices, centres, errors = (
+            np.argwhere(is_listed).astype(np.int32),
+            self.centres.copy(),
+            self.errors.copy(),
+        )
+        centres[is_listed], errors[is_listed] = advice.reconciled(
+            indices, centres[is_listed], errors[is_listed].astype(float)
+        )
+        return Listing(self.recipe, centres, errors)
+
     def centres_at(self, indices: Indices) -> Floats:
         return np.asarray(self.centres[tuple(indices.T)])
 
