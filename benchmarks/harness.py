@@ -88,11 +88,13 @@ def peak_bytes() -> int:
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
 
 
+def timed[Result](work: Callable[[], Result]) -> tuple[Result, float]:
+    """What `work` returns, and the seconds that it took."""
+    began = time.perf_counter()
+    result = work()
+    return result, time.perf_counter() - began
+
+
 def best_time(work: Callable[[], object], repeats: int = 3) -> float:
     """The shortest of a few runs, which leaves out compilation and most of the machine's noise."""
-    times = []
-    for _ in range(repeats):
-        began = time.perf_counter()
-        work()
-        times.append(time.perf_counter() - began)
-    return min(times)
+    return min(timed(work)[1] for _ in range(repeats))

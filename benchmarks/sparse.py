@@ -1,12 +1,12 @@
 """Low-rank problems too large to hold densely: some cells to fit, and others to test on."""
 
-import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 import tensorfill
+from benchmarks.harness import timed
 from tensorfill.core.arrays import Floats, Integers
 from tensorfill.core.observations import hash_cells
 from tensorfill.solver.algebra.train import BlockTT
@@ -27,9 +27,7 @@ class Problem:
 
     def timed(self, method: str = "auto", **parameters: object) -> tuple[float, float]:
         """The error of a fit, and its seconds."""
-        began = time.perf_counter()
-        model = self.fit(method, **parameters)
-        seconds = time.perf_counter() - began
+        model, seconds = timed(lambda: self.fit(method, **parameters))
         return self.rmse(model.predict(self.hidden_indices)), seconds
 
     def rmse(self, estimates: Floats) -> float:

@@ -5,7 +5,6 @@ As a suite it reads the data sets that ship in TensorLy. For any folder of `.npz
 """
 
 import argparse
-import time
 from collections.abc import Iterator
 from math import prod
 from pathlib import Path
@@ -14,7 +13,7 @@ import numpy as np
 from tensorly import datasets
 
 from benchmarks import peers
-from benchmarks.harness import Row, print_table
+from benchmarks.harness import Row, print_table, timed
 from benchmarks.sparse import Problem
 from tensorfill.core.arrays import Floats, Integers
 
@@ -49,11 +48,9 @@ def _hide(
 
 
 def _compare(name: str, problem: Problem) -> Iterator[Row]:
-    began = time.perf_counter()
-    model = problem.fit()
-    ours, began = time.perf_counter() - began, time.perf_counter()
-    estimates = {"SMURFF, rank 60": peers.smurff_estimates(problem, 60, 400)}
-    theirs = time.perf_counter() - began
+    model, ours = timed(problem.fit)
+    of_smurff, theirs = timed(lambda: peers.smurff_estimates(problem, 60, 400))
+    estimates = {"SMURFF, rank 60": of_smurff}
     for rank in (3, 6, 10):
         estimates[f"teneva, rank {rank}"] = peers.teneva_estimates(problem, rank, 20, 1.0, None)
     if prod(problem.shape) <= _MOST_DENSE:

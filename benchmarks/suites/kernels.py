@@ -1,6 +1,5 @@
 """The kernels that every method stands on: a sweep, its flop rate, its threads, and queries."""
 
-import time
 from collections.abc import Iterator
 
 import numpy as np
@@ -70,9 +69,7 @@ def _threads() -> Iterator[Row]:
         seconds = []
         for threads in (thread_count(), 1):
             with limited_threads(threads):
-                began = time.perf_counter()
-                problem.fit(max_iterations=40)
-                seconds.append(time.perf_counter() - began)
+                seconds.append(problem.timed(max_iterations=40)[1])
         given = f"a million cells, {name}"
         yield Row(
             f"auto on {thread_count()} threads",

@@ -1,13 +1,13 @@
 """Ratings, beside cmfrec's alternating least squares. It needs `--with cmfrec`."""
 
-import time
 from collections.abc import Iterator
+from functools import partial
 from itertools import product
 
 import numpy as np
 from scipy.sparse import coo_matrix
 
-from benchmarks.harness import Row
+from benchmarks.harness import Row, timed
 from benchmarks.ratings import ratings
 from benchmarks.sparse import Problem
 from tensorfill.fitting import warm_up
@@ -24,9 +24,7 @@ def tuned_cmfrec(problem: Problem) -> tuple[float, float]:
     matrix, runs = coo_matrix((problem.values, problem.indices.T), problem.shape), []
     for rank, ridge in product((3, 10, 30), (6.0, 12.0, 24.0)):
         settings = {"verbose": False, "nthreads": thread_count(), "precompute_for_predictions": False}
-        began = time.perf_counter()
-        model = CMF(k=rank, lambda_=ridge, **settings).fit(matrix)
-        seconds = time.perf_counter() - began
+        model, seconds = timed(partial(CMF(k=rank, lambda_=ridge, **settings).fit, matrix))
         runs.append((problem.rmse(model.predict(*problem.hidden_indices.T).clip(1, 5)), seconds))
     return min(runs)
 

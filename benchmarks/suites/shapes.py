@@ -1,6 +1,5 @@
 """Every method on awkward shapes, small and large, beside Bayesian CP in C++: rank 4 under 20% noise."""
 
-import time
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import get_args
@@ -9,7 +8,7 @@ import numpy as np
 
 import tensorfill
 from benchmarks import peers, sparse
-from benchmarks.harness import Row
+from benchmarks.harness import Row, timed
 from tensorfill.core.parameters import Method
 from tensorfill.fitting import warm_up
 
@@ -36,9 +35,8 @@ def run() -> Iterator[Row]:
 
 
 def _compare(given: str, problem: sparse.Problem) -> Iterator[Row]:
-    began = time.perf_counter()
-    their_error = problem.rmse(peers.smurff_estimates(problem, 10, 200))
-    their_seconds = time.perf_counter() - began
+    estimates, their_seconds = timed(lambda: peers.smurff_estimates(problem, 10, 200))
+    their_error = problem.rmse(estimates)
     for method in get_args(Method):
         with suppress(tensorfill.InputError):  # past the method's stated size
             error, seconds = problem.timed(method, time_limit=20)

@@ -1,6 +1,5 @@
 """The error that each tool reaches in a given time. It redraws the figure at the top of docs/benchmarks.md."""
 
-import time
 from collections.abc import Callable, Iterator
 from functools import partial
 
@@ -8,7 +7,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from benchmarks import peers
-from benchmarks.harness import Row
+from benchmarks.harness import Row, timed
 from benchmarks.papers.page import write_figure
 from benchmarks.sparse import Problem
 from benchmarks.suites.accuracy import problems
@@ -53,6 +52,5 @@ def run() -> Iterator[Row]:
 
 
 def _timed(problem: Problem, estimate: Callable[[Problem], Floats]) -> tuple[float, float]:
-    began = time.perf_counter()
-    error = problem.rmse(estimate(problem))
-    return float(np.nan_to_num(error, nan=np.inf)), time.perf_counter() - began
+    estimates, seconds = timed(partial(estimate, problem))
+    return float(np.nan_to_num(problem.rmse(estimates), nan=np.inf)), seconds

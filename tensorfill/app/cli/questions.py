@@ -94,12 +94,10 @@ def _selection(where: list[str] | None, cells: Path | None) -> dict[str, Any]:
     return {"where": _pairs(where, "where") or None} | _listed(cells, "labels")
 
 
-def _listed(cells: Path | None, field: str) -> dict[str, Any]:
-    return {} if cells is None else dict(zip(("columns", field), _read_cells(cells), strict=True))
-
-
-def _read_cells(path: Path) -> tuple[list[str], list[list[str]]]:
-    """The header, and the rows under it."""
+def _listed(path: Path | None, field: str) -> dict[str, Any]:
+    """A file of labels, as a request's `columns` and its `field` of rows."""
+    if path is None:
+        return {}
     from tensorfill.tables.formats import open_source
     from tensorfill.tables.options import Limits, ReadOptions
     from tensorfill.tables.read.guess.choosing import Guesser
@@ -110,9 +108,8 @@ def _read_cells(path: Path) -> tuple[list[str], list[list[str]]]:
         if not isinstance(table, Table):
             raise InputError("cells", "should be a table, with a column of labels for each axis")
         columns = [as_text(each).str.strip_chars().fill_null("") for each in table.collect(table.frame)]
-    return [header.strip() for header in table.headers], [
-        list(row) for row in zip(*columns, strict=True) if any(row)
-    ]
+    rows = [list(row) for row in zip(*columns, strict=True) if any(row)]
+    return {"columns": [header.strip() for header in table.headers], field: rows}
 
 
 def _ask(source: str, server: str | None, route: str, body: dict[str, Any]) -> dict[str, Any]:

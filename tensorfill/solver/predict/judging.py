@@ -92,7 +92,11 @@ class _Lesson:
                 learnt, estimates = replace(learnt, correction_weights=near[0]), estimates + near[1]
                 local.append(near[2])
             opinions = experts.opinions(held.indices, low_rank, estimates, advice)
-            if mixed := mixture.learn(opinions, self._truth(estimates).values - estimates, held, split):
+            # Identities are applied to listed gaps, and only a mixture lists them.
+            has_identities = advice is not None and bool(advice.identities.found)
+            if mixed := mixture.learn(
+                opinions, self._truth(estimates).values - estimates, held, split, has_identities
+            ):
                 found = replace(found, shares=dict(zip(opinions.names, mixed.shares.tolist(), strict=True)))
             if mixed and advice is None:
                 learnt, estimates = replace(learnt, mixture_weights=mixed.weights), estimates + mixed.shifts

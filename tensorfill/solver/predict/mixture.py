@@ -97,8 +97,13 @@ def _rein_in(shifts: Floats, rules: int, specialists: int, deviations: Floats) -
     shifts[1 : 1 + rules] = shifts[1 : 1 + rules].clip(models.min(0) - room, models.max(0) + room)
 
 
-def learn(opinions: Opinions, errors: Floats, held: Observations, split: Split) -> Mixed | None:
-    """Weigh the experts on the holdout. None if mixing does not help. `errors` are the low-rank expert's."""
+def learn(
+    opinions: Opinions, errors: Floats, held: Observations, split: Split, is_needed: bool
+) -> Mixed | None:
+    """Weigh the experts on the holdout. `errors` are the low-rank expert's.
+
+    Returns None if mixing does not help, unless a mixture `is_needed` all the same.
+    """
     (column, count), is_table = held.quantity_column(), is_a_table(held)
 
     def weights_from(rows: Mask) -> Floats:
@@ -111,7 +116,7 @@ def learn(opinions: Opinions, errors: Floats, held: Observations, split: Split) 
     helps = np.average(np.log(after) - np.log(before), weights=np.bincount(column)) / 2 < np.log(_WORTHWHILE)
     has_peers = len(opinions.features) or _SPECIALIST in opinions.trust  # and not only means
     # A table's few gaps cannot show that low rank is safe alone.
-    if not (helps or (is_table and split.gap_count < MANY and has_peers)):
+    if not (is_needed or helps or (is_table and split.gap_count < MANY and has_peers)):
         return None
     weights = weights_from(np.ones(len(held), bool))
     return Mixed(weights, shifts, opinions.weights(weights, column).mean(0))

@@ -23,8 +23,10 @@ def faint_starts(workspace: Workspace, limits: list[int], rng: np.random.Generat
     task, kept = workspace.task, workspace.task.kept
     if len(task.held) < ENOUGH:
         return
-    kept, held = (replace(each, values=np.tanh(policy.SQUASH * each.values)) for each in (kept, task.held))
-    kept, held = (replace(each, values=each.values / (rms(kept.values) or 1)) for each in (kept, held))
+    size = rms(np.tanh(policy.SQUASH * kept.values)) or 1
+    kept, held = (
+        replace(each, values=np.tanh(policy.SQUASH * each.values) / size) for each in (kept, task.held)
+    )
     squashed = Workspace.of(replace(task, kept=kept, held=held))
     start = Train.from_the_spectrum(kept, Train.ranks_at(LOW_START, kept.shape, limits), rng)
     chain = squashed.chain_from(start, policy.WANDERING, limits, rng)
