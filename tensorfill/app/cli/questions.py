@@ -39,9 +39,10 @@ def sample(
     server: Server = None,
 ) -> None:
     """Draw what some cells could jointly be."""
-    answer = _ask(source, server, "sample", _selection(where, cells) | {"draws": draws, "seed": seed})
+    selection = _selection(where, cells)
+    answer = _ask(source, server, "sample", selection | {"draws": draws, "seed": seed})
     if cells is not None:
-        answer["axes"], answer["labels"] = _read_cells(cells)
+        answer["axes"], answer["labels"] = selection["columns"], selection["labels"]
     _print(answer, {f"draw_{number}": values for number, values in enumerate(answer["values"])})
 
 
