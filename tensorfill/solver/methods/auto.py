@@ -6,6 +6,7 @@ import numpy as np
 
 from tensorfill.solver.algebra.spectral import has_mean
 from tensorfill.solver.kernels.simd import padded
+from tensorfill.solver.measures import MANY
 from tensorfill.solver.methods.soft_impute.averaging import with_every_edge
 from tensorfill.solver.methods.tucker import best_tucker
 from tensorfill.solver.monitor import SEARCH_END
@@ -74,7 +75,10 @@ def _long_run(task: Task, lean: list[search.Candidate], rng: np.random.Generator
     rich = policy.RICH[:2] if cells > policy.LARGE else policy.RICH
     rank = workspace.effort.cp_rank(len(rich))
     chains = [workspace.rich_chain(CP, [rank], assumptions, rng) for assumptions in rich]
-    solution, resume = blend(workspace, lean, [*chains, *_robust_chain(workspace, rng)])
+    worthwhile = policy.WORTHWHILE_IN_A_BLEND if len(task.held) >= MANY else policy.WORTHWHILE
+    solution, resume = blend(
+        workspace, lean, [*chains, *_robust_chain(workspace, rng)], worthwhile=worthwhile
+    )
     # The penalised paths know nothing of features or of a probit.
     is_unsuited = _has_features(task) or task.is_binary
     if is_unsuited or len(solution.members) == 1 or cells > policy.LARGE / 4 or task.effort < 1:

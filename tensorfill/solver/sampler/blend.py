@@ -9,6 +9,7 @@ import numpy as np
 
 from tensorfill.core.arrays import Floats, Integers
 from tensorfill.core.report import StopReason
+from tensorfill.solver.holdout.weights import tamed
 from tensorfill.solver.measures import FEW, NEGLIGIBLE, mean_gain, rms
 from tensorfill.solver.monitor import BURN_IN_END, HOLDOUT_END, SEARCH_END
 from tensorfill.solver.sampler import policy
@@ -67,6 +68,7 @@ def blend(
     reduce: Reduction = as_train,
     prefers_lean: bool = False,
     most_sweeps: int = policy.MOST_SWEEPS,
+    worthwhile: float = policy.WORTHWHILE,
 ) -> tuple[Solution, Resume]:
     """`others` have not been swept yet. With `prefers_lean`, a lean chain stands alone unless it is clearly beaten."""
     gauge = workspace.gauge
@@ -77,7 +79,7 @@ def blend(
     )
     if lean and lean[0].exact:
         return _exact(ensemble, reduce)
-    ensemble.worth = round(stride * rounds * _burn_in(ensemble, rounds))
+    ensemble.worth = round(stride * rounds * _burn_in(ensemble, rounds, worthwhile))
     ensemble.stride, rounds = workspace.effort.rounds(seconds, ensemble.worth)
     for member in ensemble.members:
         member.chain.enter("sampling")
@@ -117,7 +119,7 @@ def _share(rounds: float, start: float, end: float) -> int:
     return max(1, round(rounds * (end - start) / (1 - SEARCH_END)))
 
 
-def _burn_in(ensemble: Ensemble, rounds: float) -> float:
+def _burn_in(ensemble: Ensemble, rounds: float, worthwhile: float) -> float:
     """Doubles its length while the holdout gains from that. Returns the share of its `rounds` that it used."""
     for member in ensemble.members:
         member.chain.enter("burn-in")
@@ -126,20 +128,21 @@ def _burn_in(ensemble: Ensemble, rounds: float) -> float:
     for end in np.ceil(most / 2.0 ** np.arange(doublings, -1, -1)).astype(int).tolist():
         errors = ensemble.gauge.held_errors(ensemble.mean_of("burn-in", end - done, BURN_IN_END))
         done = end
-        if done * ensemble.stride >= policy.WARM_SWEEPS or done == most:
+        if (is_warm := done * ensemble.stride >= policy.WARM_SWEEPS) or done == most:
             drop_needless(ensemble)
-        if before is not None and _has_stalled(before, errors):
+        if before is not None and _has_stalled(before, errors, worthwhile if is_warm else policy.WORTHWHILE):
             break
         before = errors
     return done / most
 
 
-def _has_stalled(before: Floats, after: Floats) -> bool:
+def _has_stalled(before: Floats, after: Floats, worthwhile: float) -> bool:
     """Whether the error has changed too little to matter, even if chance has hidden some of the change."""
     if not len(after):
         return False
+    before, after = tamed(np.array([before, after]))
     gain, doubt = mean_gain(after, before)
-    return bool(abs(gain) + doubt < 2 * policy.WORTHWHILE * np.mean(after**2))
+    return bool(abs(gain) + doubt < 2 * worthwhile * np.mean(after**2))
 
 
 def _exact(ensemble: Ensemble, reduce: Reduction) -> tuple[Solution, Resume]:

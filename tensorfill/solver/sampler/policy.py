@@ -67,6 +67,9 @@ FEWEST_SWEEPS, MOST_SWEEPS = 40, 1200  # with fewer a chain has not cooled; with
 STRIDE, MOST_ROUNDS = 3, 120
 # Burn-in goes on, in ever longer stretches, while a stretch may have cut the holdout's error by this share.
 WORTHWHILE = 0.03
+# auto's long run asks for more. Its many chains average out each other's errors, and once they are warm, each stretch
+# gains about a fifth of what the last did.
+WORTHWHILE_IN_A_BLEND = 0.19
 SHORTEST_STRETCH = 8  # sweeps
 TOLERANCE = 0.02  # the blend has settled when a round moves it by this share of its error
 UPDATE = 0.4  # the share of a fit's last sampling that an update gets
