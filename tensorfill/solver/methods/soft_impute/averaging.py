@@ -24,6 +24,7 @@ from tensorfill.solver.task import Resume, Solution, Task
 
 _MATRIX_RANK, _TRAIN_RANK, _HELPER_RANK = 64, 16, 12  # the last is for a train beside a sampled one
 _NOISE_TRUST = 0.6  # noisy cells count for less, but not fully so: squared error is the aim
+_HOPELESS = 1.1  # If the first path has this many times the sampler's error, the others are not tried.
 _ROUNDING = 0.03  # of the quieter cells' error
 
 
@@ -42,11 +43,13 @@ def with_every_edge(task: Task, first: Solution, resume: Resume, is_sampled: boo
     of_a_train = _HELPER_RANK if is_sampled else _TRAIN_RANK
     limits = [_MATRIX_RANK if task.kept.order == 2 else of_a_train] * (task.kept.order - 1)
     ranks = Effort(problem.shape, len(problem), task.parameters.most_numbers).train_ranks(2, limits)
-    states = {
-        penalty: edges.search(problem, penalty, ranks, rng, HOLDOUT_END)
-        for penalty in edges.PENALTIES
-        if not task.monitor.limit_reached(HOLDOUT_END)
-    }
+    states: dict[edges.Penalty, Iterate] = {}
+    for penalty in edges.PENALTIES:
+        if task.monitor.limit_reached(HOLDOUT_END):
+            break
+        states[penalty] = edges.search(problem, penalty, ranks, rng, HOLDOUT_END)
+        if is_sampled and min(rms(each.held_errors) for each in states.values()) > _HOPELESS * rms(own):
+            break
     errors = np.array([own, *(state.held_errors for state in states.values())])
 
     def weights(rows: Floats) -> Floats:

@@ -33,11 +33,11 @@ class Penalty:
     about_the_mean: bool = False  # slices are drawn towards their mean, and not towards zero
 
 
-# They err differently, and so average well.
+# They err differently, and so average well. The first is most often the best.
 PENALTIES = (
+    Penalty("every edge, smooth about the mean", 1.0, 0.1, smooths=True, about_the_mean=True),
     Penalty("every edge", 0.85, 0.2),
     Penalty("every edge, smooth", 0.75, 0.3, smooths=True),
-    Penalty("every edge, smooth about the mean", 1.0, 0.1, smooths=True, about_the_mean=True),
 )
 
 
