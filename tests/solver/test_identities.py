@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import tensorfill
-from tests.solver.test_quantities import fill, gaps, hourly
+from tests.solver.test_quantities import fill, gaps, hourly, rmse
 
 pytestmark = pytest.mark.filterwarnings("ignore::tensorfill.FillWarning")
 
@@ -76,3 +76,12 @@ def test_a_close_relation_that_is_not_exact_is_left_to_the_experts():
     filled, _ = fill(given)
     has_one_gap = given[[*PARTS, "total"]].isna().sum(axis=1) == 1
     assert np.median(np.abs(filled[PARTS].sum(axis=1) - filled.total)[has_one_gap]) > 1
+
+
+def test_a_relation_that_smooth_series_keep_only_for_a_while_is_no_identity():
+    rng, steps = np.random.default_rng(0), np.arange(1000)[:, None]
+    truth = np.sin(steps * rng.uniform(0.01, 0.03, 30) + rng.uniform(0, 6, 30))
+    hidden = gaps(truth.shape, 10, 0.3) & (steps >= 60)
+    given = hourly(truth).mask(hidden)
+    filled, _ = fill(given, missing="none")
+    assert rmse(filled, truth) < 0.05 * rmse(given.interpolate(), truth)

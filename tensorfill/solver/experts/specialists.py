@@ -24,7 +24,7 @@ DYNAMICS, GAUSSIAN, TREES = ("dynamics", "seasonal dynamics"), "Gaussian", ("tre
 # A few series may be unrelated, and then each does best alone. Among many, some are always related.
 _ALONE, _FEW_SERIES = "dynamics of each series", 8
 # Where neighbouring rows cut the Gaussian's error to less than this share, trees add nothing.
-_PAST_HELPS = 0.9
+_PAST_HELPS = 0.75
 
 Fillings = dict[str, Filling]
 

@@ -8,7 +8,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from tensorfill.core.arrays import Floats, Indices, Integers
+from tensorfill.core.arrays import Floats, Indices, Integers, Mask
+from tensorfill.solver.holdout.cross_fit import cross_fit, parts_of
 from tensorfill.solver.measures import FEW, MANY, NEGLIGIBLE, PRECISION, rms
 from tensorfill.solver.prepare.kinds import Kind
 from tensorfill.solver.prepare.panel import Panel
@@ -132,18 +133,26 @@ def _terms(rows: Floats, column: int, others: Integers) -> Integers:
 
 
 def _verified(rows: Floats, columns: Integers, roundings: Floats) -> Identity | None:
-    """The last column's regression on the others, if it predicts each complete row from the rest up to rounding."""
+    """The last column's regression on the others, if it holds up to rounding in rows that it was not fitted to.
+
+    Neighbouring rows may be alike, so whole blocks of them are left out in turn.
+    """
     complete = rows[:, columns]
-    complete = np.unique(complete[~np.isnan(complete).any(1)], axis=0)
-    if len(complete) < len(columns) + FEW / 2:
+    complete = complete[~np.isnan(complete).any(1)]
+    complete = complete[np.sort(np.unique(complete, return_index=True, axis=0)[1])]
+    if len(complete) < 2 * len(columns) + FEW / 2:
         return None
     design, target = np.column_stack([complete[:, :-1], np.ones(len(complete))]), complete[:, -1]
-    inverse = np.linalg.pinv(design, PRECISION)
-    slopes, freedom = inverse @ target, 1 - np.einsum("rc,cr->r", design, inverse)
-    if freedom.min() < PRECISION:  # One row alone sets a slope, so nothing tests it.
-        return None
-    weights, error = np.append(-slopes[:-1], 1), rms((target - design @ slopes) / freedom)
-    rounding = np.linalg.norm(weights * roundings[columns]) + NEGLIGIBLE / FEW * target.std()
+
+    def slopes_from(fitted: Mask | slice) -> Floats:
+        return np.asarray(np.linalg.lstsq(design[fitted], target[fitted], PRECISION)[0], float)
+
+    estimates = cross_fit(
+        parts_of(np.arange(len(target))), lambda others, own: design[own] @ slopes_from(others)
+    )
+    slopes, error = slopes_from(slice(None)), rms(target - estimates)
+    weights = np.append(-slopes[:-1], 1)
+    rounding = np.linalg.norm(weights * (roundings[columns] + PRECISION))
     holds = error < min(2 * rounding, _LOOSEST * target.std())
     return Identity(columns, weights, slopes[-1], error) if holds else None
 
