@@ -5,7 +5,8 @@ import pandas as pd
 import pytest
 
 import tensorfill
-from tests.solver.test_quantities import fill, gaps, hourly, rmse
+from tensorfill.solver.predict import identities
+from tests.solver.test_quantities import fill, gaps, hourly
 
 pytestmark = pytest.mark.filterwarnings("ignore::tensorfill.FillWarning")
 
@@ -80,8 +81,6 @@ def test_a_close_relation_that_is_not_exact_is_left_to_the_experts():
 
 def test_a_relation_that_smooth_series_keep_only_for_a_while_is_no_identity():
     rng, steps = np.random.default_rng(0), np.arange(1000)[:, None]
-    truth = np.sin(steps * rng.uniform(0.01, 0.03, 30) + rng.uniform(0, 6, 30))
-    hidden = gaps(truth.shape, 10, 0.3) & (steps >= 60)
-    given = hourly(truth).mask(hidden)
-    filled, _ = fill(given, missing="none")
-    assert rmse(filled, truth) < 0.05 * rmse(given.interpolate(), truth)
+    truth = np.sin(steps * rng.uniform(0.02, 0.3, 20) + rng.uniform(0, 6, 20))
+    given = np.where((rng.random(truth.shape) < 0.6) & (steps >= 40), np.nan, truth)
+    assert identities._search(given, truth) == []
