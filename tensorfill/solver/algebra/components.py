@@ -73,10 +73,8 @@ def _normal_tucker(factors: Sequence[Floats], core: Floats) -> tuple[list[Floats
         core = mode_product(core, triangle, axis)
         bases.append(basis)
     for axis, basis in enumerate(bases):
-        # The values are scaled, because their squares could underflow.
-        rotation = principal_axes(core / (np.abs(core).max() or 1), axis)[0][
-            :, : core.size // core.shape[axis]
-        ]
+        scaled = core / (np.abs(core).max() or 1)  # Its squares could otherwise underflow.
+        rotation = principal_axes(scaled, axis)[0][:, : core.size // core.shape[axis]]
         rotation = rotation * _signs(basis @ rotation)
         bases[axis], core = basis @ rotation, mode_product(core, rotation.T, axis)
     return bases, np.ascontiguousarray(core)

@@ -177,11 +177,8 @@ def _as_doubtful(whole: Advice, trial: Advice) -> Advice:
 def advice(panel: Panel, table: Floats, fillings: Fillings, identities: Identities | None = None) -> Advice:
     """The `identities` are sought in this table, unless they are known from an earlier one."""
     if identities is None:
-        identities = (
-            Identities.of(panel, table, fillings[GAUSSIAN].means)
-            if GAUSSIAN in fillings
-            else Identities(panel, [])
-        )
+        gaussian = fillings.get(GAUSSIAN)
+        identities = Identities.of(panel, table, gaussian.means) if gaussian else Identities(panel, [])
     sources = [name for name in DYNAMICS if name in fillings] or [GAUSSIAN]
     deviations = np.mean([np.asarray(fillings[name].deviations) for name in sources], 0)
     return Advice(panel, table, {name: each.means for name, each in fillings.items()}, deviations, identities)

@@ -16,9 +16,8 @@ from tensorfill.solver.prepare.panel import Panel
 
 _MOST_TERMS = 32
 _LOOSEST = 0.03  # The error of a relation may be at most this share of its column's deviation.
-_CAUTION = (
-    2  # A relation's error counts this many times over, since the experts have already used part of it.
-)
+# A relation's error counts this many times over, since the experts have already used part of it.
+_CAUTION = 2
 
 
 @dataclass(frozen=True)
@@ -33,7 +32,7 @@ class Identity:
 
 @dataclass(frozen=True)
 class Identities:
-    """Its tables are laid out as the panel's is, and are in standard units."""
+    """Those of one table, whose `columns` are quantities. Tables are the panel's, in standard units."""
 
     panel: Panel
     found: list[Identity]
@@ -59,11 +58,8 @@ class Identities:
         is_logged = units.are(Kind.positive, cells)
         unit = units.scales[quantities] * np.where(is_logged, before, 1)
         values, doubts = before.copy(), np.where(is_gap, errors[:, columns] * unit, 0)
-        _enforce(
-            [replace(each, columns=np.searchsorted(quantities, each.columns)) for each in self.found],
-            values,
-            doubts,
-        )
+        renumbered = [replace(each, columns=np.searchsorted(quantities, each.columns)) for each in self.found]
+        _enforce(renumbered, values, doubts)
 
         is_valid = is_gap & np.isfinite(values + doubts) & ~(is_logged & (values <= 0))
         doubts /= units.scales[quantities] * np.where(is_logged & is_valid, values, 1)
@@ -119,10 +115,9 @@ def _terms(rows: Floats, column: int, others: Integers) -> Integers:
         return others[:0]
     complete = rows[is_complete[:, count - 1]][: MANY // 4, np.append(others[:count], column)]
     complete = complete - complete.mean(0)
-    triangle = np.linalg.qr(complete, "r")
-    left = np.hypot.accumulate(np.abs(triangle[::-1, -1]))[
-        ::-1
-    ]  # what the first 0, 1, 2... terms leave unexplained
+    # The last column of R says how much of the column each term explains, and its last entry what none does.
+    explained = np.linalg.qr(complete, "r")[:, -1]
+    left = np.sqrt(np.cumsum(explained[::-1] ** 2)[::-1])  # after the first 0, 1, 2... terms
     errors = left / np.sqrt(len(complete) - 1 - np.arange(len(left)))
     if not errors[-1] < _LOOSEST * errors[0]:
         return others[:0]

@@ -60,11 +60,8 @@ class Listing:
         if not advice.identities.found:
             return self
         is_listed = ~np.isnan(self.centres + self.errors)
-        indices, centres, errors = (
-            np.argwhere(is_listed).astype(np.int32),
-            self.centres.copy(),
-            self.errors.copy(),
-        )
+        indices = np.argwhere(is_listed).astype(np.int32)
+        centres, errors = self.centres.copy(), self.errors.copy()
         centres[is_listed], errors[is_listed] = advice.reconciled(
             indices, centres[is_listed], errors[is_listed].astype(float)
         )
