@@ -1,6 +1,7 @@
 """Every quantity in its own terms: its units, its kind, its bounds, its order and its faults."""
 
 import io
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -11,6 +12,7 @@ from scipy.signal import lfilter
 from scipy.special import expit
 
 import tensorfill
+from tensorfill.core.axes import Axis
 from tensorfill.core.checks import check_observations
 from tensorfill.core.parameters import Parameters
 from tensorfill.solver.prepare.facts import settled
@@ -205,6 +207,15 @@ def test_unlabelled_rows_are_ordered_only_if_neighbours_are_more_alike_than_rows
     seen = ~gaps(table.shape)
     cells = settled(check_observations(np.argwhere(seen), table[seen], table.shape), Parameters())
     assert (cells.axes[0].ordered, cells.quantity_axis) == (rows == "logged", 1)
+
+
+def test_the_identifiers_of_many_sparse_ratings_are_never_taken_for_an_order():
+    shape = (6000, 400)
+    axes = tuple(Axis(labels=tuple(map(str, range(size)))) for size in shape)
+    for rng in map(np.random.default_rng, range(12)):
+        indices = np.argwhere(rng.random(shape) < 0.012)
+        cells = check_observations(indices, rng.integers(1, 6, len(indices)), shape)
+        assert not any(axis.ordered for axis in settled(replace(cells, axes=axes), Parameters()).axes)
 
 
 STEPS = np.arange(len(TRUTH))

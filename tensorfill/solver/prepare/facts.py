@@ -67,7 +67,8 @@ def _is_ordered(cells: Observations, number: int) -> bool | None:
         return None if axis.labels is None else False
     is_scale = axis.is_numeric and not all(float(label).is_integer() for label in axis.labels or ())
     # Whole numbers may be identifiers. They, and a lone series, need less proof than rows with no labels.
-    is_likely = axis.is_numeric or cells.shape[number] == prod(cells.shape)
+    # That is only so among few cells. Many would show a real order clearly, and a false one is costly there.
+    is_likely = len(cells) <= PLENTY and (axis.is_numeric or cells.shape[number] == prod(cells.shape))
     if is_scale or _neighbours_are_alike(cells, number, 1 if is_likely else 2 * CLEAR):
         return True
     is_rows = axis.labels is None and cells.order == 2 and cells.quantity_axis is not None

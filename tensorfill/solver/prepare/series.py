@@ -1,10 +1,11 @@
 """Cells as series: the fibres along one axis, in order."""
 
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from tensorfill.core.arrays import Floats, Indices, Integers
+from tensorfill.core.arrays import Floats, Indices, Integers, Mask
 from tensorfill.core.observations import Observations, fibre_places
 
 NONE = -1
@@ -40,11 +41,25 @@ class Series:
         places, self._bits = fibre_places(cells.indices, axis, self._size)
         self.rows = np.argsort(places)
         self._places = places[self.rows]
-        self.positions = self._places & ((1 << self._bits) - 1)
-        # Whether each cell is in the same series as the cell before it.
-        self.continues = np.append(False, np.diff(self._places >> self._bits) == 0)
-        self.numbers = np.cumsum(~self.continues) - 1  # of each cell's series
-        self.starts = np.append(np.flatnonzero(~self.continues), len(places))
+
+    # These are made on demand, since looking for neighbours needs none of them.
+    @cached_property
+    def positions(self) -> Integers:
+        return self._places & ((1 << self._bits) - 1)
+
+    @cached_property
+    def continues(self) -> Mask:
+        """Whether each cell is in the same series as the cell before it."""
+        return np.append(False, np.diff(self._places >> self._bits) == 0)
+
+    @cached_property
+    def numbers(self) -> Integers:
+        """The number of each cell's series."""
+        return np.cumsum(~self.continues) - 1
+
+    @cached_property
+    def starts(self) -> Integers:
+        return np.append(np.flatnonzero(~self.continues), len(self.rows))
 
     def around(self, indices: Indices) -> Around:
         """A cell is not its own neighbour."""
