@@ -67,7 +67,11 @@ def _log_ratios(
 def summary(holdout: Holdout, words: Sequence[Verdict], names: Sequence[str], scores: Scores | None) -> str:
     """`words` and `names` are of the quantities that have gaps, worst first. `scores` are the first one's."""
     if scores is None:
-        return f"The fit is untested for {quote(names[0])}, which has too few cells to hold any out.{_rest(words)}"
+        return (
+            f"The fit is untested for {quote(names[0])}, since too few of its cells could be held out.{_rest(words)} "
+            f"On all {holdout.cells:,} held-out cells its error was {holdout.over_rival:.2g} times "
+            "the best simple rule's."
+        )
     if holdout.wild_values and len(words) == 1:
         return "Most held-out cells are fitted well, but a few wild values make up nearly all of the error."
     if holdout.relative_error >= NO_BETTER and words[-1] == "poor":
