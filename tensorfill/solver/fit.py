@@ -29,9 +29,10 @@ from tensorfill.solver.predict.advice import Advice
 from tensorfill.solver.predict.categories import Categories
 from tensorfill.solver.predict.correction import Correction
 from tensorfill.solver.predict.estimator import Estimator
+from tensorfill.solver.predict.floors import without_refuted_floors
 from tensorfill.solver.predict.judging import Calibration, Judgement, judge
 from tensorfill.solver.prepare.folding import Fold
-from tensorfill.solver.prepare.kinds import Kind
+from tensorfill.solver.prepare.kinds import Kind, presumed_floors
 from tensorfill.solver.prepare.series import series_axis
 from tensorfill.solver.reporting import describe
 from tensorfill.solver.starts import Start
@@ -101,6 +102,9 @@ def _run(start: Start) -> Result:
     if advice is not None and (recipe := judged.calibration.recipe or start.inherited.recipe):
         estimator = estimator.listed(recipe, advice)
     estimator = replace(estimator, categories=chances)
+    if start.may_lift_floors:
+        is_presumed = presumed_floors(start.cells, quantities.kinds, quantities.bounds, start.parameters)
+        estimator = without_refuted_floors(estimator, is_presumed)
 
     own = solution.components
     components = {} if own is None else frame.components(own, gains, shifts).in_normal_form()

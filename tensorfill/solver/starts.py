@@ -64,6 +64,7 @@ class Start:
     # Of the model that is being updated, whose holdout still stands.
     earlier: tuple[Report, Memory] | None = None
     effort: float = 1.0
+    may_lift_floors: bool = True  # New slices keep their model's.
 
 
 def afresh(cells: Observations, parameters: Parameters, on_progress: OnProgress | None) -> Start:
@@ -197,6 +198,7 @@ def from_model(
         NewSlices(old, report, axis, cells.shape[axis], quantities, are_alone),
         inherited=new_rows.inheritance(old, specialists),
         may_fall_back=False,
+        may_lift_floors=False,
         improves=improves,
         untested=f"New slices of another model, with too few cells to test. Of that model: {report.summary}",
     )

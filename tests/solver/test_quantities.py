@@ -171,6 +171,48 @@ def test_each_column_keeps_within_the_limits_that_its_values_pile_up_against():
     assert filled.humidity_upper.max() == 100
 
 
+def test_a_thermometer_that_was_down_through_the_only_frost_is_filled_below_zero():
+    weather = 12 + 2 * drift(0, 600, 1)
+    weather[300:360, 0] -= 22 * np.hanning(60)
+    truth = hourly(weather + 0.3 * drift(1, 600, 4, 0)).add_prefix("s")
+    truth["dust"] = np.exp(0.4 * drift(2, 600, 1)[:, 0])
+    table = truth.mask(gaps(truth.shape, 3, 0.05))
+    table.iloc[295:365, 0] = np.nan
+    filled, model = fill(table)
+    assert filled.s0[325:335].max() < -4
+    assert [each.bounds[0] for each in model.report.quantities[::4]] == [None, 0]
+    assert fill(table, bounds={"s0": (0, None)})[0].s0.min() == 0
+
+
+def test_a_loss_is_deduced_although_every_observed_profit_is_positive():
+    rng = np.random.default_rng(0)
+    revenue = rng.integers(100, 200, 80)
+    profit = np.append(-30.0, rng.integers(10, 60, 79))
+    table = pd.DataFrame({"revenue": 1.0 * revenue, "cost": revenue - profit, "profit": profit})
+    table.loc[::8, "profit"] = np.nan
+    assert fill(table)[0].profit[0] == pytest.approx(-30, abs=0.01)
+
+
+def test_a_floor_that_a_column_has_touched_holds_whatever_its_neighbours_do():
+    level = 9 + 2 * drift(0, 600, 1)[:, 0]
+    level[300:360] -= 22 * np.hanning(60)
+    level[[50, 150, 450]] = -0.1
+    table = hourly({"level": level, "twin": level + 0.1 * drift(1, 600, 1)[:, 0], "depth": level.clip(0)})
+    table.iloc[295:365, 2] = np.nan
+    assert fill(table)[0].depth.min() == 0
+
+
+def test_a_matrix_whose_columns_are_too_short_to_test_reports_its_error_over_all_of_them():
+    rng = np.random.default_rng(0)
+    truth = rng.standard_normal((60, 2)) @ rng.standard_normal((2, 40))
+    noisy = truth + 0.1 * rng.standard_normal(truth.shape)
+    matrix = np.where(gaps(truth.shape, share=0.5), np.nan, noisy)
+    report = tensorfill.impute(matrix, return_model=True)[1].report
+    assert report.verdict == "untested"
+    assert f"its error was {report.holdout.over_rival:.2g} times the best simple rule's" in report.summary
+    assert report.holdout.over_rival < 0.5
+
+
 def test_a_constant_column_is_filled_with_exactly_its_value():
     assert set(fill(GIVEN.assign(snow=GIVEN.s0 * 0))[0].snow) == {0}
 

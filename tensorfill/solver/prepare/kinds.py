@@ -21,6 +21,7 @@ Kinds = NDArray[np.int8]  # a `Kind` for each quantity
 OFTEN_ZERO = 1 / 3
 _SPAN = 5  # positive values span magnitudes if their 95th percentile is this many times their 5th
 _PILE = 0.02  # of the values, at the very highest or lowest
+_VISITS = 3  # Values that come to one limit this often do not do so by chance.
 _ANGLE_WORDS = ("direction", "bearing", "heading", "azimuth", "wdir", "wind_dir", "winddir")
 
 
@@ -154,16 +155,29 @@ def choose_bounds(
     """2 x quantities: the user's bounds, and else those that the values show. An angle's are its circle."""
     is_signed = bool(cells.values.min() < 0)
     bounds = np.array([_shown_bounds(own, is_signed) for own in values]).T
-    if isinstance(given, dict):
-        chosen = {quantity_named(cells, name, "bounds"): pair for name, pair in given.items()}
-    else:
-        chosen = {} if given is None else dict.fromkeys(range(len(kinds)), given)
-    for index, (lowest, highest) in chosen.items():
+    for index, (lowest, highest) in _given_bounds(cells, given).items():
         bounds[:, index] = -np.inf if lowest is None else lowest, np.inf if highest is None else highest
     bounds[:, kinds == Kind.category] = [[-np.inf], [np.inf]]
     for index in np.flatnonzero(kinds == Kind.angle).tolist():
         bounds[:, index] = np.array([0, TURN]) - TURN / 2 * (values[index].min(initial=0) < 0)
     return bounds
+
+
+def presumed_floors(cells: Observations, kinds: Kinds, bounds: Floats, parameters: Parameters) -> Mask:
+    """The columns whose floor at 0 neither the user nor their kind asks for, and which seldom touch it."""
+    column, count = cells.quantity_column()
+    if count == 1:
+        return np.zeros(1, bool)
+    zeros = np.bincount(column[cells.values == 0], minlength=count)
+    is_presumed: Mask = (bounds[0] == 0) & (kinds == Kind.number) & (zeros < _VISITS)
+    is_presumed[list(_given_bounds(cells, parameters.bounds))] = False
+    return is_presumed
+
+
+def _given_bounds(cells: Observations, given: Bounds | dict[str, Bounds] | None) -> dict[int, Bounds]:
+    if isinstance(given, dict):
+        return {quantity_named(cells, name, "bounds"): pair for name, pair in given.items()}
+    return {} if given is None else dict.fromkeys(range(cells.quantity_column()[1]), given)
 
 
 def _shown_bounds(values: Floats, is_signed: bool) -> tuple[float, float]:
@@ -180,4 +194,4 @@ def _shown_bounds(values: Floats, is_signed: bool) -> tuple[float, float]:
 def _piles_up(is_at: NDArray[np.bool_]) -> bool:
     """Values must come back to it again and again. A sensor that stuck there once shows no limit."""
     visits = np.count_nonzero(is_at[1:] & ~is_at[:-1])
-    return bool(visits >= 3 and is_at.sum() >= max(FEW, _PILE * len(is_at)))
+    return bool(visits >= _VISITS and is_at.sum() >= max(FEW, _PILE * len(is_at)))
