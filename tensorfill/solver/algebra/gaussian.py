@@ -94,6 +94,13 @@ class Posterior:
         table.ravel()[self.gaps.places] = inverse[starts[:-1]].clip(0)
         return table
 
+    def variances_in(self, column: int) -> Floats:
+        """The variances in one column alone, which is much cheaper. Windows must have no lags."""
+        rows, columns = np.divmod(self.gaps.places, self.mean.shape[1])
+        roots = (columns == column).astype(float)
+        skyline.solve_forward(self._band, self.gaps.starts, roots)
+        return np.bincount(rows, roots**2, len(self.mean)).astype(float)
+
     def _add(self, term: Term, table: Floats, slopes: Floats) -> None:
         gaps, width, whiten = self.gaps, table.shape[1], np.ascontiguousarray(term.whiten)
         tops = term.ends + 1 - len(whiten) // width

@@ -54,7 +54,9 @@ def consult(
     model, identities = _row_model(old, count > 1, seed)
     panel = identities.panel.with_rows(numbers.shape[0])
     table = panel.table(numbers, categories)
-    return Consultation(found := advice(panel, table, model.fill(table), identities), found)
+    return Consultation(
+        found := advice(panel, table, model.fill(model.gaussian.view(table)), identities), found
+    )
 
 
 @lru_cache(maxsize=2)  # the trees of one table may take 200 MB
@@ -62,7 +64,7 @@ def _row_model(old: Estimator, has_trees: bool, seed: int) -> tuple[RowModel, Id
     panel = Panel.of_records(old.observations.shape, old.quantities, old.levels)
     table = panel.table(old.standard, old.observations)
     with single_threaded_blas():
-        model = Specialists(panel, seed).row_model(
-            table, np.ones(table.shape[2], bool) if has_trees else None
-        )
-        return model, Identities.of(panel, table, model.gaussian.fill(table).means)
+        specialists = Specialists(panel, seed)
+        view = specialists.view(table)
+        model = specialists.row_model(view, np.ones(table.shape[2], bool) if has_trees else None)
+        return model, Identities.of(panel, table, view.filling.means)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import count, islice
 
 import numpy as np
@@ -71,21 +72,35 @@ class Gaussian:
         late = slice(len(centres) // 2, None)
         return Gaussian(columns, scaling, whitening(np.mean(covariances[late], 0)), np.mean(centres[late], 0))
 
-    def fill(self, table: Floats) -> Filling:
-        means, deviations = np.full((2, table.size // table.shape[-1], table.shape[-1]), np.nan)
-        rows = table.reshape(means.shape)[:, self.columns]
-        means[:, self.columns], deviations[:, self.columns] = self.scaling.back(*self.scaled(rows))
-        return Filling(means.reshape(table.shape), deviations.reshape(table.shape))
+    def view(self, table: Floats) -> View:
+        posterior = self.posterior(table.reshape(-1, table.shape[-1])[:, self.columns])
+        return View(self, table, posterior.mean, posterior.variances())
 
-    def scaled(self, rows: Floats) -> tuple[Floats, Floats]:
-        """The means and variances on its own scale, for rows of the columns that it knows."""
+    def posterior(self, rows: Floats) -> Posterior:
+        """On its own scale, for rows of the columns that it knows."""
         term = Term(self.whiten, self.centre, np.arange(len(rows)), np.ones(len(rows)))
-        posterior = Posterior(
-            Gaps(np.isnan(rows)),
-            np.nan_to_num(self.scaling.forward(rows)).clip(-_FARTHEST, _FARTHEST),
-            [term],
-        )
-        return posterior.mean, posterior.variances()
+        scaled = np.nan_to_num(self.scaling.forward(rows)).clip(-_FARTHEST, _FARTHEST)
+        return Posterior(Gaps(np.isnan(rows)), scaled, [term])
+
+
+@dataclass(frozen=True)
+class View:
+    """What a Gaussian makes of a table. The means and variances are rows x its columns, on its own scale."""
+
+    gaussian: Gaussian
+    table: Floats
+    means: Floats
+    variances: Floats
+
+    @property
+    def rows(self) -> Floats:
+        return self.table.reshape(-1, self.table.shape[-1])
+
+    @cached_property
+    def filling(self) -> Filling:
+        (means, deviations), columns = np.full((2, *self.rows.shape), np.nan), self.gaussian.columns
+        means[:, columns], deviations[:, columns] = self.gaussian.scaling.back(self.means, self.variances)
+        return Filling(means.reshape(self.table.shape), deviations.reshape(self.table.shape))
 
 
 @dataclass(frozen=True)
@@ -95,7 +110,6 @@ class Trees:
     One forest fits the value itself, and one what the Gaussian leaves of it. A category also gets boosted trees.
     """
 
-    gaussian: Gaussian
     own: Mask  # which of the Gaussian's columns are this quantity's
     direct: Forest
     residual: Forest
@@ -108,7 +122,10 @@ class Trees:
         rows, tried = rows[~np.isnan(rows[:, own][:, 0])], min((len(own) + 2) // 2, _MOST_FEATURES)
         most, rng = max(_WORK // (tried * forests), MANY // 2), np.random.default_rng(seed)
         rows = rows[:: len(rows) // (FEW * most) + 1]
-        (features, linear), targets = _features(gaussian, rows, own), rows[:, own]
+        # The quantity is hidden, or it would leak through the estimates of the row's gaps.
+        posterior, targets = gaussian.posterior(np.where(own, np.nan, rows)), rows[:, own]
+        variances = posterior.variances_in(int(own.argmax()))
+        features, linear = _features(gaussian, own, posterior.mean, variances)
         direct, residual = (
             Forest.averaged(features, each, tried, leaf, most * 3 // 2, rng)
             for leaf, each in ((1, targets), (4, targets - linear))
@@ -116,14 +133,14 @@ class Trees:
         boosted = None
         if is_category and 1 < len(np.unique(targets.argmax(1))) <= FEW and len(rows) >= 2 * ENOUGH:
             boosted = Forest.boosted(features[: most * 2], targets[: most * 2], rng)
-        return Trees(gaussian, own, direct, residual, boosted)
+        return Trees(own, direct, residual, boosted)
 
-    def fill(self, table: Floats, direct: Floats, residual: Floats) -> None:
-        """Write the estimates of this quantity's gaps into two arrays like `table`."""
-        rows, columns = table.reshape(-1, table.shape[-1]), self.gaussian.columns
-        if not len(gaps := np.flatnonzero(np.isnan(rows[:, columns[self.own][0]]))):
+    def fill(self, view: View, direct: Floats, residual: Floats) -> None:
+        """Write the estimates of this quantity's gaps into two arrays like the table."""
+        rows, columns, first = view.rows, view.gaussian.columns, self.own.argmax()
+        if not len(gaps := np.flatnonzero(np.isnan(rows[:, columns[first]]))):
             return
-        features, linear = _features(self.gaussian, rows[gaps][:, columns], self.own)
+        features, linear = _features(view.gaussian, self.own, view.means[gaps], view.variances[gaps, first])
         estimates = self.direct.predict(features)
         if self.boosted is not None:
             estimates = (estimates + softmax(self.boosted.predict(features), 1)) / 2
@@ -132,8 +149,9 @@ class Trees:
         residual.reshape(rows.shape)[places] = linear + self.residual.predict(features)
 
 
-def _features(gaussian: Gaussian, rows: Floats, own: Mask) -> tuple[Floats, Floats]:
-    """What the trees see, and the Gaussian's estimates. The quantity is hidden, or it would leak through the gaps."""
-    means, variances = gaussian.scaled(np.where(own, np.nan, rows))
-    features = np.column_stack([means, variances[:, own][:, 0]])
-    return features, gaussian.scaling.back(means, variances).means[:, own]
+def _features(gaussian: Gaussian, own: Mask, means: Floats, variances: Floats) -> tuple[Floats, Floats]:
+    """What the trees see of rows that lack their quantity, and the Gaussian's estimates of it."""
+    scaling = gaussian.scaling.of_columns(np.flatnonzero(own))
+    return np.column_stack([means, variances]), scaling.back(
+        means[:, own], np.zeros_like(means[:, own])
+    ).means

@@ -11,7 +11,7 @@ from tensorfill.core.observations import Observations
 from tensorfill.solver.algebra.gaussian import Round
 from tensorfill.solver.experts import dynamics, records
 from tensorfill.solver.experts.columns import Filling, Scaling, known_columns, scaled_groups
-from tensorfill.solver.experts.records import MOST_COLUMNS, Gaussian, Trees
+from tensorfill.solver.experts.records import MOST_COLUMNS, Gaussian, Trees, View
 from tensorfill.solver.holdout.split import Divided
 from tensorfill.solver.kernels.threads import in_threads
 from tensorfill.solver.measures import CLEAR, ENOUGH, FEW, NEGLIGIBLE, PRECISION, advantage, rms
@@ -27,6 +27,7 @@ _ALONE, _FEW_SERIES = "dynamics of each series", 8
 _PAST_HELPS = 0.75
 
 Fillings = dict[str, Filling]
+_Experts = dict[str, Callable[[Floats], Filling | View]]
 
 
 @dataclass(frozen=True)
@@ -36,11 +37,12 @@ class RowModel:
     gaussian: Gaussian
     trees: list[Trees] | None
 
-    def fill(self, table: Floats) -> Fillings:
-        found = {GAUSSIAN: self.gaussian.fill(table)}
+    def fill(self, view: View) -> Fillings:
+        """`view` is this Gaussian's."""
+        found = {GAUSSIAN: view.filling}
         if (trees := self.trees) is not None:
-            direct, residual = (found[GAUSSIAN].means.copy() for _ in TREES)
-            in_threads(lambda number: trees[number].fill(table, direct, residual), range(len(trees)))
+            direct, residual = (view.filling.means.copy() for _ in TREES)
+            in_threads(lambda number: trees[number].fill(view, direct, residual), range(len(trees)))
             found |= dict(zip(TREES, (Filling(direct), Filling(residual)), strict=True))
         return found
 
@@ -59,12 +61,7 @@ class Specialists:
         if not (experts := self._experts(trial)) or self.is_late():
             return None
         tables = trial, self.panel.table(numbers.cells, categories.cells)
-        jobs = [partial(expert, table) for expert in experts.values() for table in tables]
-        done = in_threads(lambda number: jobs[number](), range(len(jobs)))
-        found = [dict(zip(experts, done[first::2], strict=True)) for first in range(2)]
-        if self._suits_trees(trial, found[0], held):
-            for table, fillings in zip(tables, found, strict=True):
-                fillings |= self.row_model(table, np.isnan(table).sum((0, 1)) > 0).fill(table)
+        found = self._fillings(experts, tables, partial(self._suits_trees, trial, held))
         first, second = (advice(self.panel, *pair) for pair in zip(tables, found, strict=True))
         return Consultation(first, _as_doubtful(second, first))
 
@@ -75,21 +72,30 @@ class Specialists:
         experts = self._experts(table := self.panel.table(numbers, categories))
         if list(experts) != [name for name in names if name not in TREES]:
             return None
-        if has_trees := TREES[0] in names:
-            del experts[GAUSSIAN]
-        jobs = list(experts.values())
-        fillings = dict(
-            zip(experts, in_threads(lambda number: jobs[number](table), range(len(jobs))), strict=True)
-        )
-        if has_trees:
-            fillings |= self.row_model(table, np.isnan(table).sum((0, 1)) > 0).fill(table)
-        return Consultation(
-            found := advice(self.panel, table, {name: fillings[name] for name in names}), found
-        )
+        (fillings,) = self._fillings(experts, [table], lambda _: TREES[0] in names)
+        return Consultation(found := advice(self.panel, table, fillings), found)
 
-    def row_model(self, table: Floats, with_trees: Mask | None) -> RowModel:
+    def _fillings(
+        self, experts: _Experts, tables: Sequence[Floats], needs_trees: Callable[[Fillings], bool]
+    ) -> list[Fillings]:
+        """Each table's. `needs_trees` is asked of the first, once the other experts have filled it."""
+        jobs = [(name, number) for name in experts for number in range(len(tables))]
+        done = in_threads(lambda job: experts[jobs[job][0]](tables[jobs[job][1]]), range(len(jobs)))
+        found: list[Fillings] = [{} for _ in tables]
+        for (name, number), result in zip(jobs, done, strict=True):
+            found[number][name] = result.filling if isinstance(result, View) else result
+        if needs_trees(found[0]):
+            for fillings, view in zip(found, [each for each in done if isinstance(each, View)], strict=True):
+                fillings |= self.row_model(view, np.isnan(view.rows).any(0)).fill(view)
+        return found
+
+    def view(self, table: Floats) -> View:
+        """Fit the Gaussian to the table."""
+        return Gaussian.of(table, self.seed, self.is_late).view(table)
+
+    def row_model(self, view: View, with_trees: Mask | None) -> RowModel:
         """`with_trees` marks the columns whose quantities get trees."""
-        gaussian = Gaussian.of(table, self.seed, self.is_late)
+        gaussian = view.gaussian
         if with_trees is None:
             return RowModel(gaussian, None)
         owners = np.searchsorted(self.panel.starts, gaussian.columns, "right") - 1
@@ -99,13 +105,13 @@ class Specialists:
             own, is_category = owners == wanted[number], bool(self.panel.levels.counts[wanted[number]])
             if self.is_late():
                 return None
-            return Trees.of(gaussian, table, own, is_category, len(wanted), self.seed)
+            return Trees.of(gaussian, view.table, own, is_category, len(wanted), self.seed)
 
         return RowModel(gaussian, [each for each in in_threads(grow, range(len(wanted))) if each])
 
-    def _experts(self, table: Floats) -> dict[str, Callable[[Floats], Filling]]:
+    def _experts(self, table: Floats) -> _Experts:
         panel, width = self.panel, len(known_columns(table))
-        experts: dict[str, Callable[[Floats], Filling]] = {}
+        experts: _Experts = {}
         if panel.along is not None and width:
             recent = partial(dynamics.recent, seed=self.seed)
             kinds = {
@@ -116,10 +122,10 @@ class Specialists:
                 kinds[_ALONE] = partial(recent, is_joint=False)
             experts |= {name: partial(dynamics.filling, each, self.is_late) for name, each in kinds.items()}
         if _suits_the_gaussian(panel, table):
-            experts[GAUSSIAN] = lambda table: self.row_model(table, None).gaussian.fill(table)
+            experts[GAUSSIAN] = self.view
         return experts
 
-    def _suits_trees(self, table: Floats, fillings: Fillings, held: Observations) -> bool:
+    def _suits_trees(self, table: Floats, held: Observations, fillings: Fillings) -> bool:
         if GAUSSIAN not in fillings or table[..., 0].size < 2 * ENOUGH or self.is_late():
             return False
         panel, errors = self.panel, {}
