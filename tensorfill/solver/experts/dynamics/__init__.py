@@ -13,8 +13,10 @@ from tensorfill.solver.experts.columns import Filling, Scaling, scaled_groups
 from tensorfill.solver.experts.dynamics.autoregression import FREE_LAGS
 from tensorfill.solver.experts.dynamics.profiles import likely_cycle
 from tensorfill.solver.experts.dynamics.smoothing import Smoother
+from tensorfill.solver.measures import PRECISION
 
 _WIDEST_WINDOW, _LONG_WINDOW, _MOST_LAGS = 256, 150, 50  # in cells, cells and rows
+_LOST = 5  # A deviation of this many times the spread of the series says that an estimate is of no use.
 _CAUTION = 5  # see `Autoregression.of`
 _BAND_PER_CELL, _SMALL_BAND = 20, 10_000_000  # numbers that the gaps' precision may take
 
@@ -46,7 +48,18 @@ def filling(smoothers: Callable[[Floats], Smoothers], is_late: Callable[[], bool
     means, deviations = np.full((2, *table.shape), np.nan)
     for columns, scaling, smoother in smoothers(table):
         means[..., columns], deviations[..., columns] = scaling.back(*smoother.run(is_late))
+        means[..., columns] = _grounded(*(each[..., columns] for each in (table, means, deviations)))
     return Filling(means, deviations)
+
+
+def _grounded(table: Floats, means: Floats, deviations: Floats) -> Floats:
+    """Draw the estimates back to their series' mean where the model has lost its way.
+
+    Learnt from a few readings, it may run away across a long gap. Its own deviation then runs away too.
+    """
+    levels, spreads = np.nanmean(table, (0, 1)), np.nanstd(table, (0, 1)) + PRECISION
+    grounded: Floats = levels + (means - levels) / (1 + (deviations / (_LOST * spreads)) ** 4)
+    return grounded
 
 
 def _affordable(table: Floats) -> int:
