@@ -84,3 +84,27 @@ def test_a_relation_that_smooth_series_keep_only_for_a_while_is_no_identity():
     truth = np.sin(steps * rng.uniform(0.02, 0.3, 20) + rng.uniform(0, 6, 20))
     given = np.where((rng.random(truth.shape) < 0.6) & (steps >= 40), np.nan, truth)
     assert identities._search(given, truth) == []
+
+
+def test_a_trend_that_is_straight_for_a_while_is_no_identity_with_the_year():
+    years = np.arange(1960.0, 2010)
+    rows = np.column_stack([years, np.exp(years / 500)])
+    assert identities._search(rows, rows) == []
+
+
+def test_no_identity_is_solved_for_a_column_that_hardly_enters_it():
+    rng = np.random.default_rng(0)
+    first, second, slight = rng.normal(0, 100, (3, 200))
+    total = (first + second + 0.02 * slight).round()
+    truth = pd.DataFrame({"first": first, "second": second, "slight": slight, "total": total})
+    given = truth.assign(slight=truth.slight.mask(truth.index >= 150))
+    given.loc[150:, "total"] += 30  # a fee that came in later
+    assert fill(given)[0].slight[150:].abs().max() < truth.slight.abs().max()
+
+
+def test_an_identity_is_less_sure_far_from_the_rows_that_it_was_learnt_from():
+    metres = np.random.default_rng(0).uniform(100, 101, 50)
+    rows = np.column_stack([metres, metres / 0.3048]).round(2)
+    (found,) = identities._search(rows, rows)
+    near, far = found.errors(np.array([[100.5, 329.7], [1000, 3280.8]])[:, found.columns])[:, 0]
+    assert near < 1.1 * found.error < far / 100

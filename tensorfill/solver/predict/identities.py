@@ -10,7 +10,7 @@ import numpy as np
 
 from tensorfill.core.arrays import Floats, Indices, Integers, Mask
 from tensorfill.solver.holdout.cross_fit import cross_fit, parts_of
-from tensorfill.solver.measures import FEW, MANY, NEGLIGIBLE, PRECISION, rms
+from tensorfill.solver.measures import EXACT, FEW, MANY, NEGLIGIBLE, PRECISION, rms
 from tensorfill.solver.prepare.kinds import Kind
 from tensorfill.solver.prepare.panel import Panel
 
@@ -28,6 +28,27 @@ class Identity:
     weights: Floats
     constant: float
     error: float
+    can_settle: Mask  # The other columns matter so little that solving for them would magnify the error.
+    # The rows that it was learnt from, but for their last column: their mean, and a root of their inverse scatter.
+    centre: Floats
+    root: Floats
+
+    def errors(self, rows: Floats) -> Floats:
+        """A regression is less sure of rows that are unlike those it was learnt from."""
+        leverages = np.sum(((rows[:, :-1] - self.centre) @ self.root) ** 2, 1, keepdims=True)
+        errors: Floats = self.error * np.sqrt(1 + leverages)
+        return errors
+
+    def unscaled(self, centres: Floats, scales: Floats) -> Identity:
+        """For the rows themselves, where this one is for `(rows - centres) / scales`."""
+        centres, scales = centres[self.columns], scales[self.columns]
+        return replace(
+            self,
+            weights=self.weights / scales,
+            constant=self.constant + float(self.weights / scales @ centres),
+            centre=centres[:-1] + scales[:-1] * self.centre,
+            root=self.root / scales[:-1, None],
+        )
 
 
 @dataclass(frozen=True)
@@ -101,9 +122,7 @@ def _search(rows: Floats, guesses: Floats) -> list[Identity]:
         terms = _terms(sample, column, others[is_free[others] & (others != column)][:_MOST_TERMS])
         if len(terms) and (identity := _verified(rows, np.append(terms, column), roundings)):
             is_free[column] = False
-            weights = identity.weights / scales[identity.columns]
-            constant = identity.constant + weights @ centres[identity.columns]
-            found.append(Identity(identity.columns, weights, constant, identity.error))
+            found.append(identity.unscaled(centres, scales))
     return found
 
 
@@ -148,8 +167,17 @@ def _verified(rows: Floats, columns: Integers, roundings: Floats) -> Identity | 
     slopes, error = slopes_from(slice(None)), rms(target - estimates)
     weights = np.append(-slopes[:-1], 1)
     rounding = np.linalg.norm(weights * (roundings[columns] + PRECISION))
-    holds = error < min(2 * rounding, _LOOSEST * target.std())
-    return Identity(columns, weights, slopes[-1], error) if holds else None
+    can_settle = error < _LOOSEST * np.abs(weights) * complete.std(0)
+    # Rounding errors differ from row to row. Errors that drift are those of a trend, which may end anywhere.
+    misses = target - design @ slopes
+    drifts = error > EXACT and rms(np.diff(misses)) < rms(misses)
+    if drifts or not (error < 2 * rounding and can_settle[-1]):
+        return None
+    centre = complete[:, :-1].mean(0)
+    _, sizes, directions = np.linalg.svd(complete[:, :-1] - centre, full_matrices=False)
+    return Identity(
+        columns, weights, slopes[-1], error, can_settle, centre, directions.T / (sizes + PRECISION)
+    )
 
 
 def _enforce(identities: list[Identity], values: Floats, doubts: Floats) -> None:
@@ -165,11 +193,12 @@ def _enforce(identities: list[Identity], values: Floats, doubts: Floats) -> None
             rows = np.flatnonzero(~done & (counts > 0) & (counts <= most_open))
             places = np.ix_(rows, columns)
             own, sizes = values[places], doubts[places]
-            variances = (sizes * weights) ** 2
-            shares = variances / (variances.sum(1, keepdims=True) + (_CAUTION * identity.error) ** 2 + 1e-300)
+            variances, errors = (sizes * weights) ** 2, identity.errors(own)
+            shares = variances / (variances.sum(1, keepdims=True) + (_CAUTION * errors) ** 2 + 1e-300)
+            shares *= identity.can_settle
             values[places] = own + shares * (identity.constant - own @ weights)[:, None] / weights
-            is_alone = (counts[rows] == 1)[:, None] & is_open[places]
-            rest = np.sqrt(np.sum(variances * ~is_alone, 1, keepdims=True) + identity.error**2)
+            is_alone = (counts[rows] == 1)[:, None] & is_open[places] & identity.can_settle
+            rest = np.sqrt(np.sum(variances * ~is_alone, 1, keepdims=True) + errors**2)
             doubts[places] = np.where(is_alone, np.minimum(sizes, rest / np.abs(weights)), sizes)
             is_open[places] &= ~is_alone
             done[rows] = True
