@@ -48,6 +48,11 @@ def test_the_mean_and_the_variances_are_exact(lags):
     np.testing.assert_array_equal(posterior.mean[~missing], table[~missing])
 
 
+def test_the_variances_of_one_column_are_those_of_the_whole_table():
+    posterior = problem(0)[0]
+    np.testing.assert_allclose(posterior.variances_in(1), posterior.variances()[:, 1], rtol=1e-8)
+
+
 def test_draws_are_joint():
     (posterior, _, missing, mean, covariance), rng = problem(2), np.random.default_rng(0)
     draws = np.array([posterior.draw(rng)[missing] for _ in range(20_000)])

@@ -193,6 +193,12 @@ def test_a_loss_is_deduced_although_every_observed_profit_is_positive():
     assert fill(table)[0].profit[0] == pytest.approx(-30, abs=0.01)
 
 
+def test_a_trend_that_is_carried_back_to_before_a_series_began_stops_at_zero():
+    rng, steps = np.random.default_rng(0), np.arange(200)
+    sales = np.where(steps >= 150, steps - 130 + 0.02 * rng.standard_normal(200), np.nan)
+    assert fill(hourly({"sales": sales, "staff": 50 + drift(0, 200, 1)[:, 0]}))[0].sales.min() >= 0
+
+
 def test_a_floor_that_a_column_has_touched_holds_whatever_its_neighbours_do():
     level = 9 + 2 * drift(0, 600, 1)[:, 0]
     level[300:360] -= 22 * np.hanning(60)

@@ -9,6 +9,7 @@ from scipy.signal import lfilter
 
 import tensorfill
 from benchmarks import families
+from tensorfill.solver.experts import dynamics
 from tensorfill.solver.experts.dynamics.autoregression import Autoregression
 from tests.solver.test_quantities import drift, fill, gaps, hourly, rmse
 
@@ -111,6 +112,16 @@ def test_no_series_is_regressed_on_the_rounding_errors_of_a_straight_line():
         table = (table - table.mean(0)) / table.std(0)
         model = Autoregression.of(table, np.arange(3, 800), np.ones(797), lags=3, caution=0)
         assert np.abs(model.filter).max() < 100
+
+
+def test_a_runaway_estimate_is_drawn_back_and_a_sure_trend_is_not():
+    table, steps = np.full((1, 100, 2), np.nan), np.arange(100.0)
+    table[0, :20] = drift(0, 20, 2)
+    means = np.stack([(-1.2) ** steps, steps / 5], 1)[None]
+    deviations = np.stack([1.2**steps / 2, steps / 100], 1)[None]
+    grounded = dynamics._grounded(table, means, deviations)
+    assert np.abs(grounded[..., 0]).max() < 10
+    np.testing.assert_allclose(grounded[..., 1], means[..., 1], atol=0.05)
 
 
 def test_trees_find_what_no_straight_line_shows():

@@ -12,6 +12,7 @@ from tensorfill.core.arrays import Indices, Mask
 from tensorfill.core.observations import Observations
 from tensorfill.solver.measures import CLEAR, PLENTY, quantiles_by
 from tensorfill.solver.predict.estimator import Estimator
+from tensorfill.solver.prepare.series import series_axis
 
 _PROOF = 10  # An estimate that lies this many deviations below a floor refutes it with no other evidence.
 _LEAST_DEVIATION = 0.01  # in standard units, since a nearly exact model is less sure at the edge of its data
@@ -24,6 +25,9 @@ def without_refuted_floors(estimator: Estimator, is_presumed: Mask) -> Estimator
     cells, quantities = estimator.observations, estimator.quantities
     probes = _probes(cells)
     probes = probes[is_presumed[quantities.of_cells(probes)] & (estimator.rows(probes) < 0)]
+    if series_axis(cells) is not None:
+        # The train must agree, since a trend that is carried far enough passes any floor.
+        probes = probes[estimator.denoised(probes) < 0]
     probes = probes[estimator.query(probes, None, False).values == 0]
     if not len(probes):
         return estimator
