@@ -11,6 +11,7 @@ import tensorfill
 from benchmarks import families
 from tensorfill.solver.experts import dynamics
 from tensorfill.solver.experts.dynamics.autoregression import Autoregression
+from tensorfill.solver.predict.mixture import Opinions
 from tests.solver.test_quantities import drift, fill, gaps, hourly, rmse
 
 pytestmark = pytest.mark.filterwarnings("ignore::tensorfill.FillWarning")
@@ -122,6 +123,13 @@ def test_a_runaway_estimate_is_drawn_back_and_a_sure_trend_is_not():
     grounded = dynamics._grounded(table, means, deviations)
     assert np.abs(grounded[..., 0]).max() < 10
     np.testing.assert_allclose(grounded[..., 1], means[..., 1], atol=0.05)
+
+
+def test_a_wild_expert_pulls_only_a_little_unless_it_has_most_of_the_weight():
+    shifts = np.array([[0, 0, 0], [1, 1, 1], [2, 800, 800.0]])
+    opinions = Opinions(["a", "b", "c"], np.ones(3), shifts, np.array([0, 0, 1]), 2, np.zeros((0, 0)))
+    weights = np.array([[[0.6, 0.3, 0.1], [0.1, 0.1, 0.8]]])
+    np.testing.assert_allclose(opinions.shift(weights, 0), [0.5, 0.8, 799])
 
 
 def test_trees_find_what_no_straight_line_shows():

@@ -30,6 +30,8 @@ _OPEN_MIND = 0.03
 # In the weights that all quantities share, one quantity's best expert leads its median one by at most this factor.
 # Without a limit, a quantity that one rule fills exactly would force that rule on the others.
 _GREATEST_LEAD = 4.0
+# In standard units, how far one expert can pull. Without a limit, a wild one would spoil a cell even at a small weight.
+_FARTHEST = 5.0
 _SPECIALIST = 4.0  # the trust in one, over that in any other expert
 
 
@@ -50,11 +52,24 @@ class Opinions:
         return np.asarray(every[quantities, self.kinds])
 
     def shift(self, weights: Floats, quantities: Indices | int) -> Floats:
-        mixed: Floats = np.einsum("ne,en->n", self.weights(weights, quantities), self.shifts)
+        """The weighted mean. An expert that is far from the weighted median counts as if it were less far."""
+        weights = self.weights(weights, quantities)
+        mixed: Floats = np.einsum("ne,en->n", weights, self.shifts)
+        if len(torn := np.flatnonzero(np.ptp(self.shifts, 0) > _FARTHEST)):
+            shifts, weights = self.shifts[:, torn].T, weights[torn]
+            middle = _weighted_medians(shifts, weights)
+            mixed[torn] = np.sum(weights * shifts.clip(middle - _FARTHEST, middle + _FARTHEST), 1)
         return mixed
 
     def take(self, rows: Mask) -> Opinions:
         return replace(self, shifts=self.shifts[:, rows], kinds=self.kinds[rows])
+
+
+def _weighted_medians(rows: Floats, weights: Floats) -> Floats:
+    """A column with one for each row. NumPy's weighted quantile would loop over the rows in Python."""
+    order = np.argsort(rows, 1)
+    middle = np.argmax(np.take_along_axis(weights, order, 1).cumsum(1) >= 0.5, 1, keepdims=True)
+    return np.take_along_axis(rows, np.take_along_axis(order, middle, 1), 1)
 
 
 class Mixed(NamedTuple):
