@@ -47,6 +47,14 @@ def test_the_end_of_a_series_is_held_out_where_its_end_is_lost():
     assert np.argwhere(held).tolist() == [[row, 0] for row in range(420, 460)]
 
 
+@pytest.mark.parametrize("kept", [48, 84, 250])
+def test_a_lost_end_that_is_too_long_to_imitate_is_still_imitated_at_the_end(kept):
+    hidden = (np.arange(500) >= kept)[:, None] & [True, False, False]
+    for held in (held_out(hidden), held_out(hidden[::-1])[::-1]):
+        rows = np.flatnonzero(held[:, 0]).tolist()
+        assert rows == list(range(kept - max(len(rows), kept // 4), kept))
+
+
 def test_every_method_is_scored_on_the_same_cells_and_one_that_cannot_fill_lost_rows_shows_it():
     truth = sensors(600)
     hidden, reports = gaps((600, 1), 3).repeat(5, 1), []

@@ -196,7 +196,9 @@ def _under_moved_gaps(
         rows, beginnings = _covered(cells, series, shift, from_ends, wanted, is_free, share)
         tiles = np.unique(hash_cells(beginnings // tile), return_inverse=True)[1]
         turns = rng.permutation(tiles.max(initial=0) + 1)[tiles]
-        order = np.lexsort((cells.indices[rows, along], turns))
+        # Where the quota cuts a gap short, one at the end of a series must still reach that end.
+        inwards = np.where(beginnings[:, along] == shape[along] - 1, -1, 1)
+        order = np.lexsort((inwards * cells.indices[rows, along], turns))
         rows, turns = rows[order], turns[order]
         taken = _rank_in_group(column[rows]) < quotas[column[rows]]
         gaps.append(turns[taken] + len(held) * len(cells))
