@@ -46,7 +46,7 @@ _INTERVALS = {
 }
 _CORRECTION = {"correction_weights": "weights", "correction_residuals": "residuals"}
 _LISTING = {"listing_centres": "centres", "listing_errors": "errors"}
-_WIDTHS = {f"listing_{name}": name for name in ("weights", "levels", "ceiling", "ratios")}
+_WIDTHS = {f"listing_{name}": name for name in ("weights", "levels", "limits", "ratios")}
 _CATEGORIES = {"category_weights": "weights", "category_chances": "chances"}
 _LEVELS = {f"category_{name}": name for name in ("starts", "numbers", "shares")}
 _PARTS = {
@@ -59,7 +59,7 @@ _PARTS = {
     "correction": "|".join(_CORRECTION),
     "kinds": "kinds",
     "train units": "train_units",
-    "ceiling": "spread_ceiling",
+    "limits": "spread_limits",
     "mixture": "mixture_weights",
     "readout": "readout",
     "faults": "faults_spikes|faults_stuck",
@@ -145,7 +145,7 @@ def _additions(estimator: Estimator) -> Arrays:
     faults, kinds = estimator.faults, estimator.quantities.kinds
     arrays = {
         "kinds": kinds if kinds.any() else None,
-        "spread_ceiling": None if estimator.intervals is None else np.array(estimator.intervals.ceiling),
+        "spread_limits": None if estimator.intervals is None else estimator.intervals.limits,
         "mixture_weights": estimator.mixture,
         "readout": estimator.readout,
         "train_units": estimator.train_units,
@@ -211,8 +211,8 @@ def _estimator(arrays: Stored) -> Estimator:
     if [(1, *train.U.shape), *(core.shape for core in cores)] != expected or not is_covered:
         raise ValueError("the cores do not fit the shape")
     intervals, correction = _decode(arrays, _INTERVALS), _decode(arrays, _CORRECTION)
-    if intervals and "spread_ceiling" in arrays:
-        intervals["ceiling"] = float(arrays["spread_ceiling"])
+    if intervals and "spread_limits" in arrays:
+        intervals |= {"limits": arrays["spread_limits"], "quantity_axis": cells.quantity_axis}
     faults, kinds = _faults(arrays), arrays.get("kinds", np.zeros(len(arrays["scales"]), np.int8))
     quantities = Quantities(
         from_json(arrays["units_axis"]), arrays["offsets"], arrays["scales"], arrays["bounds"], kinds

@@ -136,7 +136,7 @@ def test_a_model_is_written_under_the_names_of_its_format():
         "units": ["units_axis", "offsets", "scales"],
         "bounds": ["bounds"],
         "intervals": spread,
-        "ceiling": ["spread_ceiling"],
+        "limits": ["spread_limits"],
         "correction": ["correction_weights", "correction_residuals"],
         "report": ["report"],
         "parameters": ["parameters"],

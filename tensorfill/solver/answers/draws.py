@@ -57,13 +57,13 @@ class Sampler:
     def _drawer(self, gaps: Indices, estimates: Floats) -> Callable[[Key], Floats]:
         estimator, quantities = self._estimator, self._estimator.quantities
         is_binary, which = quantities.are(Kind.binary, gaps), quantities.of_cells(gaps)
-        joint = self._source.drawer(gaps, estimator.spread(gaps))
+        joint = self._source.drawer(gaps, spread := estimator.spread(gaps))
         categories = estimator.categories
         levels = [] if categories is None else list(categories.chances_of(estimator.observations, gaps))
 
         def draw(key: Key) -> Floats:
             own, linked = joint(key)
-            values = estimator.unbounded(gaps, linked)
+            values = estimator.unbounded(gaps, estimator.damped(gaps, spread.centres, linked))
             # Values pile up at a bound only if the observed ones do. Otherwise they turn back from it.
             for bound, is_reached, beyond in zip(
                 quantities.bounds, self._is_reached, (np.minimum, np.maximum), strict=True

@@ -26,10 +26,14 @@ class Filling(NamedTuple):
 
 @dataclass(frozen=True)
 class Scaling:
-    """Takes each column to mean 0 and deviation 1, a warped one through log(1 + (x - lowest) / knee)."""
+    """Takes each column to mean 0 and deviation 1, a warped one through log(1 + (x - lowest) / knee).
+
+    Beyond the observed values the warp goes on as a straight line, so that no extrapolation is exponential.
+    """
 
     lowest: Floats
     knees: Floats
+    tops: Floats  # the highest observed (x - lowest) / knee
     is_warped: Mask
     means: Floats
     deviations: Floats
@@ -46,33 +50,41 @@ class Scaling:
         is_warped &= np.mean(rows == lowest, 0) < OFTEN_ZERO * np.mean(~np.isnan(rows), 0)
         lowest = np.maximum(lowest, means - 2 * deviations)
         reach, above = means - lowest + PRECISION, rows - lowest
-        skews = [np.abs(_skewness(_warped(above / (knee * reach)))) for knee in _KNEES]
+        skews = [np.abs(_skewness(_warped(above / (knee * reach), np.inf))) for knee in _KNEES]
         knees = _KNEES[np.argmin(skews, 0)] * reach
-        warped = Scaling(lowest, knees, is_warped, np.zeros(1), np.ones(1)).forward(rows)
-        return Scaling(lowest, knees, is_warped, np.nanmean(warped, 0), np.nanstd(warped, 0) + PRECISION)
+        tops = np.nanmax(above, 0) / knees
+        warped = Scaling(lowest, knees, tops, is_warped, np.zeros(1), np.ones(1)).forward(rows)
+        return Scaling(
+            lowest, knees, tops, is_warped, np.nanmean(warped, 0), np.nanstd(warped, 0) + PRECISION
+        )
 
     def of_columns(self, columns: Integers) -> Scaling:
         return Scaling(*(each[columns] for each in vars(self).values()))
 
     def forward(self, table: Floats) -> Floats:
         warped, which = table.copy(), self.is_warped
-        warped[..., which] = _warped((table[..., which] - self.lowest[which]) / self.knees[which])
+        warped[..., which] = _warped(
+            (table[..., which] - self.lowest[which]) / self.knees[which], self.tops[which]
+        )
         return (warped - self.means) / self.deviations
 
     def back(self, means: Floats, variances: Floats) -> Filling:
         """A warped column's mean becomes its median."""
         means, deviations = means * self.deviations + self.means, np.sqrt(variances) * self.deviations
-        bent, knees = means[..., self.is_warped].clip(max=FEW), self.knees[self.is_warped]
-        means[..., self.is_warped] = self.lowest[self.is_warped] + knees * np.where(
-            bent > 0, np.expm1(bent), bent
-        )
-        deviations[..., self.is_warped] *= knees * np.exp(bent.clip(0))
+        which = self.is_warped
+        bent, knees = means[..., which], self.knees[which]
+        within = bent.clip(0, np.log1p(self.tops[which]))
+        slopes = np.exp(within)
+        means[..., which] = self.lowest[which] + knees * (slopes - 1 + slopes * (bent - within))
+        deviations[..., which] *= knees * slopes
         return Filling(means, deviations)
 
 
-def _warped(values: Floats) -> Floats:
-    """log(1 + x), which goes on as a straight line below 0."""
-    return np.log1p(values, where=values > 0, out=values.copy())
+def _warped(values: Floats, tops: Floats | float) -> Floats:
+    """log(1 + x), which goes on as a straight line below 0 and above the `tops`."""
+    within = values.clip(0, tops)
+    warped: Floats = np.log1p(within) + (values - within) / (1 + within)
+    return warped
 
 
 def _skewness(rows: Floats) -> Floats:

@@ -21,6 +21,7 @@ from tensorfill.solver.predict.correction import Correction, Neighbourhood
 from tensorfill.solver.predict.intervals import NO_FEATURES, Intervals, stacked
 from tensorfill.solver.predict.listing import Listing, Recipe
 from tensorfill.solver.predict.mixture import Experts
+from tensorfill.solver.predict.reach import Reach
 from tensorfill.solver.predict.readout import read_out
 from tensorfill.solver.predict.spread import Spread
 from tensorfill.solver.prepare.features import unexplained
@@ -126,7 +127,7 @@ class Estimator:
                 )
                 errors[is_empty & (has_features | (self.intervals.unknown_variance(indices) > 0))] = np.nan
                 centres[is_empty & has_features] = np.nan
-            return centres, errors
+            return self._reach.reined(indices, centres, errors), errors
 
         return replace(self, listing=Listing.of(recipe, cells, answer).reconciled(advice))
 
@@ -183,6 +184,12 @@ class Estimator:
         values = self._shifted(indices, linked)
         return values if self.readout is None else read_out(self.readout, self.quantities, indices, values)
 
+    def damped(self, indices: Indices, centres: Floats, linked: Floats) -> Floats:
+        """Keep values that stray from their `centres` within reach. Both are on the link's scale."""
+        return (
+            self._reach.damped(indices, centres, linked) if Kind.positive in self.quantities.kinds else linked
+        )
+
     def _spread(self, indices: Indices, centres: Floats, lazy: Mask | slice, local: Floats) -> Spread:
         intervals = self.intervals
         assert intervals is not None
@@ -203,7 +210,8 @@ class Estimator:
             )
             is_listed[lazy], unknown[lazy] = False, intervals.unknown_variance(rest)
         scales = np.broadcast_to(self.quantities.scales[self.quantities.of_cells(indices)], len(indices))
-        return Spread(centres, scales, expected, is_listed, (intervals.ratios, listed), unknown)
+        ceilings = np.maximum(intervals.limits_at(indices)[1], 1)
+        return Spread(centres, scales, expected, ceilings, is_listed, (intervals.ratios, listed), unknown)
 
     def _linked(self, indices: Indices) -> Floats:
         values = self.train.at(self.fold.indices(indices))
@@ -263,7 +271,8 @@ class Estimator:
         quantities = self.quantities
         half = half * quantities.scales[quantities.of_cells(indices)]
         lower, upper = (
-            self._bounded(indices, self._shifted(indices, centres + side)) for side in (-half, half)
+            self._bounded(indices, self._shifted(indices, self.damped(indices, centres, centres + side)))
+            for side in (-half, half)
         )
         if Kind.angle in quantities.kinds:  # its ends may pass north, so that the lower stays the lower
             is_angle, half = quantities.are(Kind.angle, indices), np.minimum(half, TURN / 2)
@@ -286,6 +295,10 @@ class Estimator:
     @cached_property
     def _is_bounded(self) -> bool:
         return bool(np.isfinite(self.quantities.bounds).any())
+
+    @cached_property
+    def _reach(self) -> Reach:
+        return Reach.of(self.observations, self.quantities)
 
     @cached_property
     def _index(self) -> CellIndex:

@@ -5,7 +5,7 @@ the interval is that error times a quantile of the holdout's errors over theirs 
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -29,6 +29,7 @@ _CELLS_PER_SLICE = 400  # which give its error to about 5%
 # The weights before the holdout speaks: a constant, the slices' noise, their sparsity, and the estimate's size.
 # The correction's local features follow.
 _EXPECTED = np.array([0.0, 0.7, 0.5, 0.0])
+_FLOORS = (0, 0.03, 0.1, 0.2, 0.35, 0.6, 1)  # to choose from, as shares of a quantity's mean error
 
 
 @dataclass(frozen=True)
@@ -39,13 +40,19 @@ class Intervals:
     unknown: Floats  # per slice, the variance that too few cells leave open, whatever the holdout says
     weights: Floats
     ratios: Floats  # rising quantiles of error / expected error
-    ceiling: float = np.exp(200)  # on the expected error, which features beyond the holdout's could blow up
+    limits: Floats = field(default_factory=lambda: np.array([[0], [np.exp(200)]]))  # see `Widths`
+    quantity_axis: int | None = None
 
     def expected_error(self, indices: Indices, estimates: Floats, local: Floats = NO_FEATURES) -> Floats:
         logs = np.zeros(len(indices))
         for weight, feature in zip(self.weights, self.features(indices, estimates, local), strict=False):
             logs += weight * feature
-        return np.exp(np.minimum(logs, np.log(self.ceiling)))
+        return _limited(logs, self.limits_at(indices))
+
+    def limits_at(self, indices: Indices) -> Floats:
+        """A quantity that came with an update takes the last one's."""
+        which = 0 if self.quantity_axis is None else indices[:, self.quantity_axis]
+        return np.asarray(self.limits.take(which, 1, mode="clip"))
 
     def unknown_variance(self, indices: Indices) -> Floats:
         return self._summed(self.unknown, indices) if self.unknown.any() else np.zeros(len(indices))
@@ -97,12 +104,16 @@ class Widths:
 
     weights: Floats
     levels: Floats  # the logs of those factors
-    ceiling: float
+    limits: Floats  # 2 x quantities: the least and the greatest error to expect, whatever the features say
     ratios: Floats  # rising quantiles of error / expected error
 
     def expected_error(self, features: Floats, quantities: Indices | int) -> Floats:
-        logs: Floats = self.weights @ features + self.levels[quantities]
-        return np.exp(np.minimum(logs, np.log(self.ceiling)))
+        return _limited(self.weights @ features + self.levels[quantities], self.limits[:, quantities])
+
+
+def _limited(logs: Floats, limits: Floats) -> Floats:
+    errors: Floats = np.exp(np.minimum(logs, 200)).clip(*limits)
+    return errors
 
 
 def log_size(estimates: Floats) -> Floats:
@@ -157,7 +168,8 @@ def calibrated(
     noise, weights[1] = guess.noise * weights[1], 1
     if held.quantity_axis is not None:
         noise[guess.starts[held.quantity_axis] :][: len(widths.levels)] += widths.levels
-    return replace(guess, noise=noise, weights=weights, ratios=widths.ratios, ceiling=widths.ceiling), ratios
+    limited = replace(guess, limits=widths.limits, quantity_axis=held.quantity_axis)
+    return replace(limited, noise=noise, weights=weights, ratios=widths.ratios), ratios
 
 
 def learn_widths(
@@ -184,14 +196,38 @@ def learn_widths(
             weights = _regress(
                 features[:, rows], errors[rows] / np.exp(levels[column[rows]]), prior, firmness, weights
             )
-        return Widths(weights, levels, float(errors[rows].max()), np.zeros(0))
+        # A quantity may err by as much as it did, or by its own scale if any other did.
+        ceilings = np.full(count, min(errors[rows].max(), 1))
+        np.maximum.at(ceilings, column[rows], errors[rows])
+        return Widths(weights, levels, np.array([np.zeros(count), ceilings]), np.zeros(0))
 
-    ratios = errors / cross_fit(
+    expected = cross_fit(
         split.parts, lambda others, own: learnt_from(others).expected_error(features[:, own], column[own])
     )
+    floors, ratios = _floors(errors, expected, column, count)
+    widths = learnt_from(np.ones(len(held), bool))
     kept = min(len(ratios), MANY)
     places = -(-np.arange(1, kept + 1) * (len(ratios) + 1) // (kept + 1)) - 1
-    return replace(learnt_from(np.ones(len(held), bool)), ratios=np.sort(ratios)[places]), ratios
+    return replace(
+        widths, limits=np.array([floors, widths.limits[1]]), ratios=np.sort(ratios)[places]
+    ), ratios
+
+
+def _floors(errors: Floats, expected: Floats, column: Indices, count: int) -> tuple[Floats, Floats]:
+    """The least error to expect in each quantity, and the errors over those then expected.
+
+    Where a fit is wrongly sure of a cell, the ratio is huge, and would widen every other cell's interval.
+    The floors are the share of each quantity's mean error under which the errors are likeliest as Laplace variables.
+    """
+    # Each quantity gets one made-up cell of the usual error, and no cell counts towards its own floor.
+    counts, sums = (
+        np.bincount(column, minlength=count) + 1,
+        np.bincount(column, errors, count) + errors.mean(),
+    )
+    others = (sums[column] - errors) / (counts[column] - 1)
+    raised = [np.maximum(expected, share * others) for share in _FLOORS]
+    best = np.argmin([np.log(each).mean() + np.log(np.mean(errors / each)) for each in raised])
+    return _FLOORS[best] * sums / counts, errors / raised[best]
 
 
 def _levels(ratios: Floats, column: Indices, count: int, gaps: Integers) -> Floats:

@@ -18,6 +18,7 @@ class Spread:
     centres: Floats  # on the link's scale
     scales: Floats  # of a standard unit there
     expected: Floats
+    ceilings: Floats  # No error is larger than a normal one of this deviation would be.
     is_listed: Mask
     # Rising quantiles: for a cell that is worked out, and for one that is listed.
     ratios: tuple[Floats, Floats]
@@ -26,12 +27,13 @@ class Spread:
     @property
     def deviations(self) -> Floats:
         usual = np.where(self.is_listed, rms(self.ratios[1]), rms(self.ratios[0]))
-        return np.sqrt((self.expected * usual) ** 2 + self.unknown)
+        variances: Floats = np.minimum(self.expected * usual, self.ceilings) ** 2 + self.unknown
+        return np.sqrt(variances)
 
     def half_widths(self, level: float, score: float) -> Floats:
         """Half the width of each interval at `level`. `score` is the normal quantile for that level."""
         lazy, listed = (conformal_quantile(each, level) for each in self.ratios)
-        half = self.expected * np.where(self.is_listed, listed, lazy)
+        half = np.minimum(self.expected * np.where(self.is_listed, listed, lazy), self.ceilings * score)
         return np.hypot(half, score * np.sqrt(self.unknown)) if self.unknown.any() else half
 
     def values(self, scores: Floats) -> Floats:
@@ -40,7 +42,9 @@ class Spread:
         ratios = np.interp(sizes, _SCORES, self._tables[1])
         if not self.is_listed.all():
             ratios = np.where(self.is_listed, ratios, np.interp(sizes, _SCORES, self._tables[0]))
-        errors: Floats = np.sqrt((self.expected * ratios) ** 2 + sizes**2 * self.unknown)
+        errors: Floats = np.sqrt(
+            np.minimum(self.expected * ratios, self.ceilings * sizes) ** 2 + sizes**2 * self.unknown
+        )
         return self.centres + self.scales * np.copysign(errors, scores, out=errors)
 
     @cached_property
