@@ -31,6 +31,9 @@ class Smoother:
         self._gaps = Gaps(np.isnan(table).reshape(-1, self._width), lags, length)
         self._openings = np.arange(sequences) * length + lags - 1
         self._ends = (self._openings[:, None] + np.arange(1, length - lags + 1)).ravel()
+        # A window of nothing but gaps holds only the last round's guess, and would hold the model to it.
+        gaps = self._gaps.before[self._ends + 1] - self._gaps.before[self._ends - lags]
+        self._teaches = gaps < self._width * (lags + 1)
         self._start = _interpolated(table).reshape(-1, self._width)
 
     def rounds(self, is_late: Callable[[], bool] = bool) -> Iterator[Round]:
@@ -42,7 +45,8 @@ class Smoother:
             repeating = np.tile(profile(whole, self._cycles), (len(whole), 1))
             mean, draw = mean + before - repeating, self._draw + before - repeating
             weights = self._weights * (self._rng.exponential(size=len(ends)) if number > _ROUNDS else 1)
-            self._model = model = Autoregression.of(draw, ends, weights, self._lags, self._caution)
+            taught_by = ends[self._teaches], weights[self._teaches]
+            self._model = model = Autoregression.of(draw, *taught_by, self._lags, self._caution)
             self._weights = ((_TAILS + self._width) / (_TAILS + model.surprises(draw, ends))) ** _DOUBT
             terms = [model.term(ends, self._weights), model.opening(self._openings, len(ends))]
             posterior = Posterior(self._gaps, mean, terms)
