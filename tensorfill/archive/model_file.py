@@ -47,6 +47,7 @@ _INTERVALS = {
 _CORRECTION = {"correction_weights": "weights", "correction_residuals": "residuals"}
 _LISTING = {"listing_centres": "centres", "listing_errors": "errors"}
 _WIDTHS = {f"listing_{name}": name for name in ("weights", "levels", "limits", "ratios")}
+_RECIPE = {"listing_mixture": "mixture", "listing_reached": "reached"}
 _CATEGORIES = {"category_weights": "weights", "category_chances": "chances"}
 _LEVELS = {f"category_{name}": name for name in ("starts", "numbers", "shares")}
 _PARTS = {
@@ -64,7 +65,7 @@ _PARTS = {
     "readout": "readout",
     "faults": "faults_spikes|faults_stuck",
     "shifts": "shifts_axis|shifts_cells|shifts_sizes",
-    "listing": "|".join([*_LISTING, *_WIDTHS, "listing_mixture"]),
+    "listing": "|".join([*_LISTING, *_WIDTHS, *_RECIPE]),
     "categories": "|".join([*_CATEGORIES, *_LEVELS]),
     "report": "report",
     "parameters": "parameters",
@@ -159,19 +160,19 @@ def _additions(estimator: Estimator) -> Arrays:
         }
     if (listing := estimator.listing) is not None:
         arrays |= _encode(listing, _LISTING) | _encode(listing.recipe.widths, _WIDTHS)
-        arrays["listing_mixture"] = listing.recipe.mixture
+        arrays |= _encode(listing.recipe, _RECIPE)
     if (categories := estimator.categories) is not None:
         arrays |= _encode(categories, _CATEGORIES) | _encode(categories.levels, _LEVELS)
     return {name: np.asarray(array) for name, array in arrays.items() if array is not None}
 
 
 def _listing(arrays: Stored, shape: tuple[int, ...]) -> Listing | None:
-    own, widths = _decode(arrays, _LISTING), _decode(arrays, _WIDTHS)
-    if own is None or widths is None:
+    own, widths, recipe = (_decode(arrays, names) for names in (_LISTING, _WIDTHS, _RECIPE))
+    if own is None or widths is None or recipe is None:
         return None
     if any(array.shape != shape for array in own.values()):
         raise ValueError("the listing does not fit the shape")
-    return Listing(Recipe(arrays["listing_mixture"], Widths(**widths)), **own)
+    return Listing(Recipe(widths=Widths(**widths), **recipe), **own)
 
 
 def _categories(arrays: Stored) -> Categories | None:

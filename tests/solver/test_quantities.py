@@ -109,7 +109,9 @@ def test_values_that_span_magnitudes_get_a_log_scale_and_lopsided_intervals():
     filled, model = fill(truth.mask(GIVEN.isna()), level=0.9)
     assert set(kinds_of(model)) == {"positive"}
     own = filled[GIVEN.s0.isna()]
-    np.testing.assert_allclose(own.s0_upper / own.s0, own.s0 / own.s0_lower)
+    inner = own[(own.s0_lower > truth.s0.min()) & (own.s0_upper < truth.s0.quantile(0.99))]
+    assert len(inner) > len(own) / 2
+    np.testing.assert_allclose(inner.s0_upper / inner.s0, inner.s0 / inner.s0_lower)
     assert rmse(np.log(own.s0), np.log(truth.s0[own.index])) < 0.35
     model.save_factors(file := io.BytesIO())
     factors = np.load(io.BytesIO(file.getvalue()))

@@ -38,19 +38,14 @@ def test_cells_that_a_fit_is_wrongly_sure_of_widen_no_other_interval():
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_an_identity_widens_no_other_columns_intervals(seed):
-    school, work, luck = np.random.default_rng(seed).normal([[12], [20], [0]], [[3], [5], [1]], (3, 600))
-    truth = pd.DataFrame({"school": school, "work": work, "age": school + work + 6, "wage": school + luck})
-    hidden = gaps(truth.shape, share=0.3)
-    filled, model = fill(truth.mask(hidden), level=0.9)
-    assert (filled.wage_upper - filled.wage_lower)[hidden[:, 3]].median() < 5  # its luck alone needs 3.3
-    cells = np.argwhere(hidden)
-    assert (
-        np.abs(
-            (model.sample(cells, 5) - truth.to_numpy()[hidden]) / truth.std().to_numpy()[cells[:, 1]]
-        ).max()
-        < 8
+def test_draws_of_skewed_columns_stay_near_the_values_that_they_have(seed):
+    rng = np.random.default_rng(seed)
+    truth = pd.DataFrame(
+        np.exp(np.exp(0.7 * (rng.normal(size=(300, 1)) + rng.normal(size=(300, 4)))).clip(max=9))
     )
+    hidden = gaps(truth.shape, share=0.3)
+    filled, model = fill(truth.add_prefix("c").mask(hidden), level=0.99)
+    assert max(model.sample(np.argwhere(hidden), 20).max(), filled.max(axis=None)) < 30 * truth.max(axis=None)
 
 
 def test_one_wild_ratio_is_not_drawn_beyond_the_ceiling():

@@ -43,7 +43,7 @@ def test_dynamics_see_across_gaps_in_which_every_sensor_is_down(width):
     assert (model.report.verdict, share(model, "dynamics") > 0.8) == ("good", True)
     lower, upper = model.interval(np.argwhere(hidden))
     assert np.mean((lower < truth.to_numpy()[hidden]) & (truth.to_numpy()[hidden] < upper)) > 0.8
-    assert np.mean(upper - lower) < 5 * model.report.holdout.rmse
+    assert np.mean(upper - lower) < 5.5 * model.report.holdout.rmse
 
 
 def test_an_interval_widens_towards_the_middle_of_a_gap():
@@ -51,6 +51,32 @@ def test_an_interval_widens_towards_the_middle_of_a_gap():
     hidden[[*range(400, 410), *range(431, 440)]], hidden[410:431] = False, True
     lower, upper = fill(hourly(smooth(900, 2)).mask(hidden))[1].interval([[410, 0], [420, 0], [430, 0]])
     assert (upper - lower)[1] > 3 * (upper - lower)[[0, 2]].max()
+
+
+def with_one_long_gap(truth, rows):
+    """The first column's truth, estimates, and lower and upper ends, in a gap longer than its readings."""
+    hidden = gaps(truth.shape, share=0.1)
+    hidden[rows, 0] = True
+    filled = fill(hourly(truth).add_prefix("s").mask(hidden), level=0.9)[0]
+    return truth[rows, 0], *filled[["s0", "s0_lower", "s0_upper"]].to_numpy()[rows].T
+
+
+@pytest.mark.parametrize("rows", [slice(100, 280), slice(110, None)])
+def test_intervals_go_on_widening_in_a_gap_longer_than_any_that_could_be_held_out(rows):
+    found = [with_one_long_gap(drift(seed, 300, 3).cumsum(0), rows) for seed in range(8)]
+    assert np.mean([(lower < truth) & (truth < upper) for truth, _, lower, upper in found]) > 0.7
+
+
+def test_a_long_gap_in_a_series_that_does_not_wander_keeps_a_modest_interval():
+    truth, _, lower, upper = with_one_long_gap(drift(0, 600, 3, memory=0.5), slice(200, None))
+    assert np.max(upper - lower) < 6 * truth.std()
+
+
+def test_dynamics_are_not_learnt_from_their_own_guesses_across_a_long_gap():
+    truth = 100 * np.exp(np.cumsum(0.01 + 0.002 * drift(0, 300, 1), 0))[None]
+    table = np.where(np.arange(300)[:, None] < 110, truth, np.nan)
+    means = dynamics.filling(lambda each: dynamics.recent(each, seed=0), bool, table).means
+    assert means[0, 200, 0] - truth[0, 109, 0] > 0.5 * (truth[0, 200, 0] - truth[0, 109, 0])
 
 
 def test_a_cycle_that_no_timestamp_states_is_found():

@@ -55,6 +55,12 @@ def test_a_lost_end_that_is_too_long_to_imitate_is_still_imitated_at_the_end(kep
         assert rows == list(range(kept - max(len(rows), kept // 4), kept))
 
 
+def test_a_gap_too_long_to_imitate_whole_is_imitated_in_part():
+    hidden = (np.abs(np.arange(500) - 300) < 170)[:, None] & [True, False, False]
+    rows = np.flatnonzero(held_out(hidden)[:, 0])
+    assert np.sum(np.diff(rows) == 1) > 40
+
+
 def test_every_method_is_scored_on_the_same_cells_and_one_that_cannot_fill_lost_rows_shows_it():
     truth = sensors(600)
     hidden, reports = gaps((600, 1), 3).repeat(5, 1), []

@@ -156,6 +156,10 @@ def _intervals_of_typical_slices(old: Estimator, axis: int, count: int) -> Inter
     if (intervals := old.intervals) is None:
         return None
     start, size = intervals.starts[axis], old.observations.shape[axis]
+    if axis == intervals.quantity_axis:
+        intervals = replace(
+            intervals, limits=np.median(intervals.limits, 1, keepdims=True), quantity_axis=None
+        )
 
     def table(entries: Floats) -> Floats:
         return np.concatenate(

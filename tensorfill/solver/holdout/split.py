@@ -260,13 +260,17 @@ def _covered(
     around, is_gap = series.around(sources), (series.at(sources, 0) == NONE) & ~cells.are_excluded(sources)
     is_empty = is_gap & (around.before == NONE) & (around.after == NONE)
     is_inner = is_gap & (around.before != NONE) & (around.after != NONE)
-    # A held run that touched another gap would be longer than the real ones are.
+    before, after, length = from_ends[:, rows]
+    longest = _MOST_OF_ONE * share * length
     if cells.axes[along].ordered:
-        for steps in (-around.back, around.ahead):
+        # A gap that is too long for its series to spare is cut short.
+        left = np.ceil(longest).astype(np.int64) + 1 - around.back
+        is_inner &= left > 0
+        # A held run that touched another gap would be longer than the real ones are.
+        for steps in (-around.back, np.minimum(around.ahead, left)):
             beside = series.at(cells.indices[rows], steps)
             is_inner &= (beside != NONE) & is_free[beside]
     begins = np.where(is_inner, sources[:, along] - around.back, 0)
-    before, after, length = from_ends[:, rows]
     at_an_end = np.zeros(len(rows), bool)
     for end, rank in ((0, before), (size - 1, after)):
         sources[:, along] = end
@@ -276,7 +280,7 @@ def _covered(
             around.back if end else around.ahead,
             0,
         )
-        is_under = (rank < np.minimum(lost, _MOST_OF_ONE * share * length)) & ~is_empty
+        is_under = (rank < np.minimum(lost, longest)) & ~is_empty
         begins[is_under], at_an_end = end, at_an_end | is_under
     sources[:, along] = begins
     covered = is_empty | is_inner | at_an_end

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.ndimage import uniform_filter1d
 
-from tensorfill.core.arrays import Floats, Indices, Mask
+from tensorfill.core.arrays import Floats, Indices, Mask, Singles
 from tensorfill.solver.measures import ENOUGH, PRECISION
 from tensorfill.solver.predict.identities import Identities
 from tensorfill.solver.prepare.panel import Panel
@@ -55,6 +55,15 @@ class Advice:
         means, sizes = self.identities.enforced(self.table.reshape(-1, width), means, sizes)
         return means[places], sizes[places]
 
+    def distances(self, indices: Indices) -> Floats:
+        """How far each gap lies from its series' readings: the harmonic mean of the steps back and ahead.
+
+        It is infinite in an empty series, and in records.
+        """
+        if self.panel.along is None:
+            return np.full(len(indices), np.inf)
+        return np.asarray(self._distances[self.panel.places(indices)], float)
+
     def is_alone(self, indices: Indices) -> Mask:
         """Whether the cell's row holds no reading."""
         return self._empty_rows[self.panel.places(indices)[0]]
@@ -62,6 +71,14 @@ class Advice:
     @cached_property
     def _empty_rows(self) -> Mask:
         return np.asarray(np.isnan(self.table).all(2).ravel())
+
+    @cached_property
+    def _distances(self) -> Singles:
+        steps, is_gap = np.arange(self.table.shape[1], dtype=np.float32)[:, None], np.isnan(self.table)
+        back = steps - np.maximum.accumulate(np.where(is_gap, -np.inf, steps), 1)
+        ahead = np.minimum.accumulate(np.where(is_gap, np.inf, steps)[:, ::-1], 1)[:, ::-1] - steps
+        with np.errstate(divide="ignore"):
+            return np.asarray(2 / (1 / back + 1 / ahead), np.float32).reshape(-1, self.table.shape[2])
 
     @cached_property
     def _restlessness(self) -> Floats:

@@ -14,7 +14,7 @@ from tensorfill.solver.algebra.train import BlockTT
 from tensorfill.solver.kernels.lookup import CellIndex, narrow
 from tensorfill.solver.kernels.threads import for_each
 from tensorfill.solver.measures import ENOUGH, MANY
-from tensorfill.solver.predict import listing
+from tensorfill.solver.predict import listing, remoteness
 from tensorfill.solver.predict.advice import Advice
 from tensorfill.solver.predict.categories import Categories
 from tensorfill.solver.predict.correction import Correction, Neighbourhood
@@ -127,7 +127,8 @@ class Estimator:
                 )
                 errors[is_empty & (has_features | (self.intervals.unknown_variance(indices) > 0))] = np.nan
                 centres[is_empty & has_features] = np.nan
-            return self._reach.reined(indices, centres, errors), errors
+            least = remoteness.least_errors(recipe.reached, advice, indices)
+            return self._reach.reined(indices, centres, errors), np.maximum(errors, least)
 
         return replace(self, listing=Listing.of(recipe, cells, answer).reconciled(advice))
 
@@ -210,7 +211,7 @@ class Estimator:
             )
             is_listed[lazy], unknown[lazy] = False, intervals.unknown_variance(rest)
         scales = np.broadcast_to(self.quantities.scales[self.quantities.of_cells(indices)], len(indices))
-        ceilings = np.maximum(intervals.limits_at(indices)[1], 1)
+        ceilings = np.maximum(intervals.limits_at(indices)[1], expected).clip(1)
         return Spread(centres, scales, expected, ceilings, is_listed, (intervals.ratios, listed), unknown)
 
     def _linked(self, indices: Indices) -> Floats:

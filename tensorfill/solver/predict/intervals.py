@@ -50,9 +50,7 @@ class Intervals:
         return _limited(logs, self.limits_at(indices))
 
     def limits_at(self, indices: Indices) -> Floats:
-        """A quantity that came with an update takes the last one's."""
-        which = 0 if self.quantity_axis is None else indices[:, self.quantity_axis]
-        return np.asarray(self.limits.take(which, 1, mode="clip"))
+        return self.limits[:, 0 if self.quantity_axis is None else indices[:, self.quantity_axis]]
 
     def unknown_variance(self, indices: Indices) -> Floats:
         return self._summed(self.unknown, indices) if self.unknown.any() else np.zeros(len(indices))

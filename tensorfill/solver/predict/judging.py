@@ -8,7 +8,7 @@ from tensorfill.core.arrays import Floats
 from tensorfill.core.observations import Observations
 from tensorfill.solver.holdout.split import Split
 from tensorfill.solver.measures import ENOUGH, EXACT, rms
-from tensorfill.solver.predict import correction, listing, mixture, readout
+from tensorfill.solver.predict import correction, listing, mixture, readout, remoteness
 from tensorfill.solver.predict.advice import Advice
 from tensorfill.solver.predict.intervals import Intervals, calibrated, first_guess, learn_widths, stacked
 from tensorfill.solver.predict.listing import Recipe
@@ -112,8 +112,12 @@ class _Lesson:
             widths, ratios = learn_widths(
                 features, listing.EXPECTED, self._truth(estimates), estimates, split, firmness
             )
-            learnt = replace(learnt, recipe=Recipe(mixed.weights, widths))
             expected = widths.expected_error(features, held.quantity_column()[0])
+            # A few long gaps may have been lucky, so no error counts as less than was expected.
+            errors = np.maximum(np.abs(self._truth(estimates).values - estimates), expected)
+            learnt = replace(
+                learnt, recipe=Recipe(mixed.weights, widths, remoteness.tested(advice, held, errors))
+            )
             estimates = advice.reconciled(held.indices, estimates, expected)[0]
         return replace(found, calibration=learnt, estimates=estimates, ratios=ratios)
 

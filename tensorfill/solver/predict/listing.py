@@ -23,6 +23,7 @@ class Recipe:
 
     mixture: Floats  # quantities x kinds of gap x experts
     widths: Widths
+    reached: Floats  # see `remoteness.tested`
 
     def with_only_the_last(self, experts: int) -> Recipe:
         mixture = (self.mixture + 1e-3) * (np.arange(self.mixture.shape[2])[::-1] < experts)
