@@ -109,7 +109,7 @@ class Estimator:
     def listed(self, recipe: Recipe, advice: Advice) -> Estimator:
         """This estimator, with the specialists' advice mixed into its gaps."""
         quantities, cells = self.quantities, self.standard
-        experts = self._experts
+        experts, least = self._experts, remoteness.least_errors(recipe.reached, advice)
 
         def answer(indices: Indices) -> tuple[Floats, Floats]:
             which, low_rank = quantities.of_cells(indices), self.low_rank(indices)
@@ -127,8 +127,7 @@ class Estimator:
                 )
                 errors[is_empty & (has_features | (self.intervals.unknown_variance(indices) > 0))] = np.nan
                 centres[is_empty & has_features] = np.nan
-            least = remoteness.least_errors(recipe.reached, advice, indices)
-            return self._reach.reined(indices, centres, errors), np.maximum(errors, least)
+            return self._reach.reined(indices, centres, errors), np.maximum(errors, least(indices))
 
         return replace(self, listing=Listing.of(recipe, cells, answer).reconciled(advice))
 
@@ -187,9 +186,9 @@ class Estimator:
 
     def damped(self, indices: Indices, centres: Floats, linked: Floats) -> Floats:
         """Keep values that stray from their `centres` within reach. Both are on the link's scale."""
-        return (
-            self._reach.damped(indices, centres, linked) if Kind.positive in self.quantities.kinds else linked
-        )
+        if Kind.positive not in self.quantities.kinds:
+            return linked
+        return self._reach.damped(indices, centres, linked)
 
     def _spread(self, indices: Indices, centres: Floats, lazy: Mask | slice, local: Floats) -> Spread:
         intervals = self.intervals

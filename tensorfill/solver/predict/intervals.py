@@ -204,11 +204,9 @@ def learn_widths(
     )
     floors, ratios = _floors(errors, expected, column, count)
     widths = learnt_from(np.ones(len(held), bool))
-    kept = min(len(ratios), MANY)
+    limits, kept = np.array([floors, widths.limits[1]]), min(len(ratios), MANY)
     places = -(-np.arange(1, kept + 1) * (len(ratios) + 1) // (kept + 1)) - 1
-    return replace(
-        widths, limits=np.array([floors, widths.limits[1]]), ratios=np.sort(ratios)[places]
-    ), ratios
+    return replace(widths, limits=limits, ratios=np.sort(ratios)[places]), ratios
 
 
 def _floors(errors: Floats, expected: Floats, column: Indices, count: int) -> tuple[Floats, Floats]:
@@ -218,10 +216,8 @@ def _floors(errors: Floats, expected: Floats, column: Indices, count: int) -> tu
     The floors are the share of each quantity's mean error under which the errors are likeliest as Laplace variables.
     """
     # Each quantity gets one made-up cell of the usual error, and no cell counts towards its own floor.
-    counts, sums = (
-        np.bincount(column, minlength=count) + 1,
-        np.bincount(column, errors, count) + errors.mean(),
-    )
+    counts = np.bincount(column, minlength=count) + 1
+    sums = np.bincount(column, errors, count) + errors.mean()
     others = (sums[column] - errors) / (counts[column] - 1)
     raised = [np.maximum(expected, share * others) for share in _FLOORS]
     best = np.argmin([np.log(each).mean() + np.log(np.mean(errors / each)) for each in raised])

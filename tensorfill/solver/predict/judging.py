@@ -115,9 +115,8 @@ class _Lesson:
             expected = widths.expected_error(features, held.quantity_column()[0])
             # A few long gaps may have been lucky, so no error counts as less than was expected.
             errors = np.maximum(np.abs(self._truth(estimates).values - estimates), expected)
-            learnt = replace(
-                learnt, recipe=Recipe(mixed.weights, widths, remoteness.tested(advice, held, errors))
-            )
+            reached = remoteness.tested(advice, held, errors)
+            learnt = replace(learnt, recipe=Recipe(mixed.weights, widths, reached))
             estimates = advice.reconciled(held.indices, estimates, expected)[0]
         return replace(found, calibration=learnt, estimates=estimates, ratios=ratios)
 

@@ -23,7 +23,7 @@ class Recipe:
 
     mixture: Floats  # quantities x kinds of gap x experts
     widths: Widths
-    reached: Floats  # see `remoteness.tested`
+    reached: Floats  # how far from a reading the held cells lay; see `remoteness.tested`
 
     def with_only_the_last(self, experts: int) -> Recipe:
         mixture = (self.mixture + 1e-3) * (np.arange(self.mixture.shape[2])[::-1] < experts)

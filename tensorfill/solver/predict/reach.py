@@ -46,8 +46,7 @@ class Reach:
 
     def reined(self, indices: Indices, estimates: Floats, errors: Floats) -> Floats:
         """An estimate stays beyond the highest observed value only as far as it is sure. All is in standard units."""
-        excess = (
-            estimates - self.quantities.scaled(indices, self.highest[self.quantities.of_cells(indices)])
-        ).clip(0)
-        reined: Floats = estimates - excess * np.nan_to_num(errors**2 / (errors**2 + _STEP**2))
+        highest = self.quantities.scaled(indices, self.highest[self.quantities.of_cells(indices)])
+        doubt = np.nan_to_num(errors**2 / (errors**2 + _STEP**2))
+        reined: Floats = estimates - doubt * (estimates - highest).clip(0)
         return reined
