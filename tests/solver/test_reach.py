@@ -1,9 +1,12 @@
 """No interval, draw or estimate may be absurd, however sure or unsure the experts are."""
 
+import io
+
 import numpy as np
 import pandas as pd
 import pytest
 
+import tensorfill
 from tensorfill.core.checks import check_observations
 from tensorfill.solver.experts.columns import Scaling
 from tensorfill.solver.holdout.scores import conformal_quantile
@@ -75,3 +78,12 @@ def test_a_skewed_columns_warp_goes_on_as_a_straight_line():
     assert scaling.is_warped.all()
     np.testing.assert_allclose(warped[4] - warped[3], warped[3] - warped[2])
     np.testing.assert_allclose(scaling.back(warped, 0 * warped).means, far)
+
+
+def test_a_table_too_small_to_test_has_the_same_intervals_once_saved():
+    model = fill(pd.DataFrame({"a": [1.0, 2, 3], "b": [20, None, 60], "c": [3, 6, None]}))[1]
+    model.save(file := io.BytesIO())
+    cells = [[1, 1], [2, 2]]
+    np.testing.assert_allclose(
+        tensorfill.load(io.BytesIO(file.getvalue())).interval(cells), model.interval(cells)
+    )

@@ -157,9 +157,7 @@ def _intervals_of_typical_slices(old: Estimator, axis: int, count: int) -> Inter
         return None
     start, size = intervals.starts[axis], old.observations.shape[axis]
     if axis == intervals.quantity_axis:
-        intervals = replace(
-            intervals, limits=np.median(intervals.limits, 1, keepdims=True), quantity_axis=None
-        )
+        intervals = replace(intervals, limits=np.median(intervals.limits, 1, keepdims=True))
 
     def table(entries: Floats) -> Floats:
         return np.concatenate(

@@ -40,7 +40,9 @@ class Intervals:
     unknown: Floats  # per slice, the variance that too few cells leave open, whatever the holdout says
     weights: Floats
     ratios: Floats  # rising quantiles of error / expected error
-    limits: Floats = field(default_factory=lambda: np.array([[0], [np.exp(200)]]))  # see `Widths`
+    limits: Floats = field(
+        default_factory=lambda: np.array([[0], [np.exp(200)]])
+    )  # as in `Widths`, or one pair for all
     quantity_axis: int | None = None
 
     def expected_error(self, indices: Indices, estimates: Floats, local: Floats = NO_FEATURES) -> Floats:
@@ -50,7 +52,8 @@ class Intervals:
         return _limited(logs, self.limits_at(indices))
 
     def limits_at(self, indices: Indices) -> Floats:
-        return self.limits[:, 0 if self.quantity_axis is None else indices[:, self.quantity_axis]]
+        is_shared = self.quantity_axis is None or self.limits.shape[1] == 1
+        return self.limits[:, 0 if is_shared else indices[:, self.quantity_axis]]
 
     def unknown_variance(self, indices: Indices) -> Floats:
         return self._summed(self.unknown, indices) if self.unknown.any() else np.zeros(len(indices))
